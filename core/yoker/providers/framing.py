@@ -1,5 +1,8 @@
 """Cutting a stream of bytes into frames, wherever the network happened to break it."""
 
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+
 MAX_FRAME_BYTES = 32_000_000
 
 
@@ -52,6 +55,36 @@ class Events(Lines):
     def end(self) -> list[bytes]:
         frames = self.feed(b"\n\n")
         return [*frames, bytes(self._stray)] if self._stray else frames
+
+
+async def arrivals(chunks: AsyncIterator[bytes], silence: float) -> AsyncGenerator[bytes, None]:
+    """All that has come since the last time, so that a burst costs one pass and not one a token.
+
+    Raises `TimeoutError` after `silence` seconds, except before the first byte: loading a model
+    takes minutes.
+    """
+    waiting: list[bytes] = []
+    news = asyncio.Event()
+
+    async def read() -> None:
+        async for chunk in chunks:
+            waiting.append(chunk)
+            news.set()
+
+    reader, patience = asyncio.create_task(read()), None
+    reader.add_done_callback(lambda _: news.set())
+    try:
+        while waiting or not reader.done():
+            async with asyncio.timeout(patience):
+                await news.wait()
+            news.clear()
+            data, patience = b"".join(waiting), silence
+            waiting.clear()
+            yield data
+        reader.result()
+    finally:
+        reader.cancel()
+        await asyncio.gather(reader, return_exceptions=True)
 
 
 def _gather(buffer: bytearray, more: bytes) -> None:

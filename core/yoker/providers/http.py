@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from yoker.config.settings import is_loopback
 from yoker.errors import NetworkError, ProviderError
 from yoker.messages import well_formed
-from yoker.providers.framing import FrameTooLongError, Lines
+from yoker.providers.framing import FrameTooLongError, Lines, arrivals
 from yoker.providers.refusals import RefusalError
 
 if TYPE_CHECKING:
@@ -51,20 +51,20 @@ class Endpoint:
         async with self._response(path, body, QUESTION_SECONDS) as response:
             return await response.aread()
 
-    async def lines(
+    async def frames(
         self, path: str, body: Any, framing: type[Lines] = Lines
-    ) -> AsyncGenerator[bytes, None]:
-        """A streamed answer. Loading a model takes minutes, so the first byte has no deadline."""
-        async with self._response(path, body, None) as response:
-            chunks, frames, silence = response.aiter_bytes(), framing(), None
-            while True:
-                async with asyncio.timeout(silence):
-                    chunk = await anext(chunks, None)
-                silence = self._silence
-                for frame in frames.end() if chunk is None else frames.feed(chunk):
-                    yield frame
-                if chunk is None:
-                    return
+    ) -> AsyncGenerator[list[bytes], None]:
+        """A streamed answer, in batches: each has all the frames that are whole by then."""
+        frames = framing()
+        async with (
+            self._response(path, body, None) as response,
+            contextlib.aclosing(arrivals(response.aiter_bytes(), self._silence)) as arrived,
+        ):
+            async for data in arrived:
+                if batch := frames.feed(data):
+                    yield batch
+            if batch := frames.end():
+                yield batch
 
     def parse(self, data: bytes) -> dict[str, Any]:
         value = _loaded(data)

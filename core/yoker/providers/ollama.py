@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -67,7 +66,7 @@ class OllamaProvider(RemoteProvider):
         body = {
             "model": exchange.model_id,
             "messages": [_message(message) for message in exchange.messages],
-            "tools": [{"type": "function", "function": asdict(tool)} for tool in request.tools],
+            "tools": [{"type": "function", "function": vars(tool)} for tool in request.tools],
             "think": level or request.think,
             "options": options,
             # By default Ollama drops what does not fit, and says nothing.

@@ -35,18 +35,18 @@ async def _pull(connection: Connection, name: str) -> AsyncGenerator[Progress, N
     done: dict[str, int] = {}  # by layer: Ollama counts each from zero, and we show one bar
     total: dict[str, int] = {}
     try:
-        async with contextlib.aclosing(server.lines("/api/pull", {"model": name})) as lines:
-            async for line in lines:
-                frame = server.parse(line)
-                if "error" in frame:
-                    raise RefusalError(500, frame, {}, server.masked)
-                status = "done" if frame["status"] == "success" else str(frame["status"])
-                if layer := frame.get("digest"):
-                    status = "downloading"
-                    done[layer], total[layer] = frame.get("completed", 0), frame.get("total", 0)
-                yield Progress(status, sum(done.values()), sum(total.values()))
-                if status == "done":
-                    return
+        async with contextlib.aclosing(server.frames("/api/pull", {"model": name})) as batches:
+            async for batch in batches:
+                for frame in map(server.parse, batch):
+                    if "error" in frame:
+                        raise RefusalError(500, frame, {}, server.masked)
+                    status = "done" if frame["status"] == "success" else str(frame["status"])
+                    if layer := frame.get("digest"):
+                        status = "downloading"
+                        done[layer], total[layer] = frame.get("completed", 0), frame.get("total", 0)
+                    yield Progress(status, sum(done.values()), sum(total.values()))
+                    if status == "done":
+                        return
     except RefusalError as refusal:
         raise ProviderError(
             f"Ollama could not pull {name!r}: {str(refusal).rstrip('.') or refusal.status}. "

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import itertools
 import re
 import time
 from abc import ABC, abstractmethod
@@ -18,7 +19,7 @@ from yoker.errors import (
     ProviderError,
     RateLimitError,
 )
-from yoker.providers.base import Delta, Finish, ModelInfo, Request
+from yoker.providers.base import Delta, Finish, ModelInfo, Request, TextDelta, ThinkingDelta
 from yoker.providers.exchange import Decoder, Exchange, Facts, Json
 from yoker.providers.framing import Events, Lines
 from yoker.providers.history import adapted
@@ -26,6 +27,7 @@ from yoker.providers.http import Endpoint, GarbledError, bearer
 from yoker.providers.refusals import RefusalError, StreamError
 
 WITH_KEY_VARIABLE = ("ollama", "openai", "anthropic", "gemini", "openrouter")
+DONE = b"[DONE]"
 NO_LISTING = (400, 404, 405, 501)
 TIMEABLE_SECONDS = 0.05  # a reply that arrives faster was held back, and its speed is unknown
 # What a request can do without, and the words in which a server turns each down.
@@ -82,23 +84,20 @@ class RemoteProvider(ABC):
         if name not in self._known:
             await self.describe(name)
         with self._explained(request.model):
-            lines, line, decoder = await self._open(name, request)
-            began = time.monotonic()
-            async with contextlib.aclosing(lines):
-                opening = line
-                while line and line != b"[DONE]":
+            batches, batch, decoder = await self._open(name, request)
+            began, is_marked = time.monotonic(), False
+            async with contextlib.aclosing(batches):
+                if batch and batch[0] != DONE:
+                    self._server.parse(batch[0])  # garbage from the start is another protocol
+                while batch:
+                    deltas: list[Delta] = []
                     try:
-                        frame = self._server.parse(line)
-                    except GarbledError:
-                        if line is opening:
-                            raise
-                        raise self._broken_off() from None
-                    if error := frame.get("error"):
-                        raise StreamError(error)
-                    for delta in decoder.feed(frame):
-                        yield delta
-                    line = await anext(lines, b"")
-            if not (ending := decoder.end(marked=bool(line))):
+                        is_marked = self._decode(batch, decoder, deltas)
+                    finally:  # what came before a failure is still told
+                        for delta in _joined(deltas):
+                            yield delta
+                    batch = [] if is_marked else await anext(batches, [])
+            if not (ending := decoder.end(is_marked)):
                 raise self._broken_off()
             took = time.monotonic() - began
             for delta in ending:
@@ -157,7 +156,7 @@ class RemoteProvider(ABC):
 
     async def _open(
         self, name: str, request: Request
-    ) -> tuple[AsyncGenerator[bytes, None], bytes, Decoder]:
+    ) -> tuple[AsyncGenerator[list[bytes], None], list[bytes], Decoder]:
         """Send the request, and again without each optional feature that is turned down.
 
         Few servers publish what a model accepts, so their refusals are how we learn it.
@@ -165,9 +164,9 @@ class RemoteProvider(ABC):
         refused = self._refused.get(name, frozenset())
         while True:
             path, body, decoder = self._encode(self._exchange(name, request, refused))
-            lines = self._server.lines(path, body, self.framing)
+            batches = self._server.frames(path, body, self.framing)
             try:
-                first = await anext(lines, b"")
+                first: list[bytes] = await anext(batches, [])
             except RefusalError as refusal:
                 for feature in _blamed(refusal):
                     fewer = refused | {feature}
@@ -178,7 +177,21 @@ class RemoteProvider(ABC):
                     raise
             else:
                 self._refused[name] = refused
-                return lines, first, decoder
+                return batches, first, decoder
+
+    def _decode(self, batch: list[bytes], decoder: Decoder, deltas: list[Delta]) -> bool:
+        """Adds to `deltas`. True if the batch has the mark that ends a stream."""
+        for data in batch:
+            if data == DONE:
+                return True
+            try:
+                frame = self._server.parse(data)
+            except GarbledError:
+                raise self._broken_off() from None
+            if error := frame.get("error"):
+                raise StreamError(error)
+            deltas += decoder.feed(frame)
+        return False
 
     def _exchange(self, name: str, request: Request, refused: frozenset[str]) -> Exchange:
         entry, facts = self._connection.entry(name), self._known[name]
@@ -260,6 +273,15 @@ class RemoteProvider(ABC):
             "Start its server" if is_loopback(self._connection.base_url) else "Check the network"
         )
         return f"{first}, or correct the base_url of {self._connection.name}."
+
+
+def _joined(deltas: list[Delta]) -> Iterator[Delta]:
+    """Each run of text, or of thinking, as one delta."""
+    for kind, run in itertools.groupby(deltas, type):
+        if kind is TextDelta or kind is ThinkingDelta:
+            yield kind("".join([delta[0] for delta in run]))  # type: ignore[index,misc]
+        else:
+            yield from run
 
 
 def _blamed(refusal: RefusalError) -> list[str]:
