@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, PositiveInt, SecretStr
 
 from yoker.config.services import OLLAMA_URL
-from yoker.config.tables import AnyCase, Table, Url
+from yoker.config.tables import AnyCase, Table, Url, table
 
 PROVIDER_NAME = r"^[\w.-]+$"
 
@@ -68,28 +68,28 @@ class ProviderConfig(Table):
     api_key: SecretStr = SecretStr("")
     # Ollama is silent while a model writes a tool call, and a whole file takes minutes.
     timeout_seconds: float = Field(default=600, gt=0)
-    parameters: Parameters = Field(default_factory=Parameters)
+    parameters: Parameters = table()
 
 
 class OllamaConfig(ProviderConfig):
     base_url: Url = OLLAMA_URL
-    parameters: OllamaParameters = Field(default_factory=OllamaParameters)
+    parameters: OllamaParameters = table()
 
 
 class OpenAiConfig(ProviderConfig):
-    parameters: OpenAiParameters = Field(default_factory=OpenAiParameters)
+    parameters: OpenAiParameters = table()
 
 
 class AnthropicConfig(ProviderConfig):
-    parameters: AnthropicParameters = Field(default_factory=AnthropicParameters)
+    parameters: AnthropicParameters = table()
 
 
 class GeminiConfig(ProviderConfig):
-    parameters: GeminiParameters = Field(default_factory=GeminiParameters)
+    parameters: GeminiParameters = table()
 
 
 class OtherConfig(ProviderConfig):
-    parameters: AnyParameters = Field(default_factory=AnyParameters)
+    parameters: AnyParameters = table()
 
 
 class BackendConfig(Table):
@@ -97,10 +97,10 @@ class BackendConfig(Table):
     __pydantic_extra__: dict[str, OtherConfig] = Field(init=False)
 
     provider: Annotated[str, AnyCase] = ""
-    ollama: OllamaConfig = Field(default_factory=OllamaConfig)
-    openai: OpenAiConfig = Field(default_factory=OpenAiConfig)
-    anthropic: AnthropicConfig = Field(default_factory=AnthropicConfig)
-    gemini: GeminiConfig = Field(default_factory=GeminiConfig)
+    ollama: OllamaConfig = table()
+    openai: OpenAiConfig = table()
+    anthropic: AnthropicConfig = table()
+    gemini: GeminiConfig = table()
 
     @property
     def tables(self) -> dict[str, ProviderConfig]:

@@ -90,7 +90,7 @@ class _Sources:
 
     def connection(self, name: str, address: str = "") -> Connection:
         backend, listed = self.config.backend, self.listed.get(name)
-        table = backend.tables.get(name) or ProviderConfig.model_construct()
+        table = backend.tables.get(name) or ProviderConfig()
         address = (
             address or backend.addresses.get(name) or own_address(self.config, self.listed, name)
         )
@@ -101,7 +101,7 @@ class _Sources:
             address,
             table.api_key.get_secret_value().strip(),
             table.timeout_seconds,
-            table.parameters.model_dump(exclude_none=True),
+            {name: value for name, value in table.parameters if value is not None},
             tuple(model.entry() for model in listed.models) if listed else (),
         )
 

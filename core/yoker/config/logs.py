@@ -52,7 +52,7 @@ def event_logger(settings: LoggingConfig) -> events.Handler:
             case events.ToolCallEvent(call_id, name, arguments) if calls:
                 shown = json.dumps(arguments)[:MAX_ARGUMENT_CHARACTERS]
                 logger.info("call %a: %a with %s", call_id, name, shown)
-            case events.ApprovalRequestEvent(call_id, name) if checks:
+            case events.ApprovalRequestEvent(_, call_id, name) if checks:
                 logger.info("permission %a: asked for %a", call_id, name)
             case events.ToolStartEvent(call_id) if checks:
                 logger.info("permission %a: allowed", call_id)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, PositiveInt, SecretStr, WrapValidator
 
 from yoker.config.backend import BackendConfig
-from yoker.config.tables import AnyCase, Table, Url
+from yoker.config.tables import AnyCase, Table, Url, table
 
 MAX_RUN_PROMPT_BYTES = 10_240
 
@@ -79,10 +79,6 @@ RuleText = Annotated[str, AfterValidator(_checked_rule)]
 Digest = Annotated[str, AnyCase, Field(pattern="^sha256:[0-9a-f]{64}$")]
 
 
-def table(model: type[Table]) -> Any:
-    return Field(default_factory=model)
-
-
 class PermissionsConfig(Table):
     mode: Annotated[Mode | None, AnyCase] = None
     allow: list[RuleText] = []
@@ -130,17 +126,17 @@ class AgentToolConfig(ToolConfig):
 
 
 class ToolsConfig(Table):
-    read: ReadConfig = table(ReadConfig)
-    list: ListConfig = table(ListConfig)
-    write: WriteConfig = table(WriteConfig)
-    update: ToolConfig = table(ToolConfig)
-    search: SearchConfig = table(SearchConfig)
-    existence: ToolConfig = table(ToolConfig)
-    mkdir: ToolConfig = table(ToolConfig)
-    bash: BashConfig = table(BashConfig)
-    git: GitConfig = table(GitConfig)
-    agent: AgentToolConfig = table(AgentToolConfig)
-    skill: ToolConfig = table(ToolConfig)
+    read: ReadConfig = table()
+    list: ListConfig = table()
+    write: WriteConfig = table()
+    update: ToolConfig = table()
+    search: SearchConfig = table()
+    existence: ToolConfig = table()
+    mkdir: ToolConfig = table()
+    bash: BashConfig = table()
+    git: GitConfig = table()
+    agent: AgentToolConfig = table()
+    skill: ToolConfig = table()
 
     def is_enabled(self, name: str) -> bool:
         return name not in ToolsConfig.model_fields or getattr(self, name).enabled
@@ -241,18 +237,18 @@ class Provenance:
 class Config(Table):
     max_rounds: PositiveInt = 250
     max_retries: int = Field(default=4, ge=0)
-    backend: BackendConfig = table(BackendConfig)
-    permissions: PermissionsConfig = table(PermissionsConfig)
-    tools: ToolsConfig = table(ToolsConfig)
-    agents: AgentsConfig = table(AgentsConfig)
-    skills: SkillsConfig = table(SkillsConfig)
-    context: ContextConfig = table(ContextConfig)
-    logging: LoggingConfig = table(LoggingConfig)
-    ui: UiConfig = table(UiConfig)
+    backend: BackendConfig = table()
+    permissions: PermissionsConfig = table()
+    tools: ToolsConfig = table()
+    agents: AgentsConfig = table()
+    skills: SkillsConfig = table()
+    context: ContextConfig = table()
+    logging: LoggingConfig = table()
+    ui: UiConfig = table()
     mcp: dict[str, McpConfig] = {}
-    plugins: PluginsConfig = table(PluginsConfig)
-    run: RunConfig = table(RunConfig)
-    loop: LoopConfig = table(LoopConfig)
+    plugins: PluginsConfig = table()
+    run: RunConfig = table()
+    loop: LoopConfig = table()
 
     _provenance: Provenance = Provenance()  # private, so that no file can set it
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from yoker.errors import ConfigurationError
 
@@ -16,6 +16,11 @@ class Table(BaseModel):
     model_config = ConfigDict(
         extra="forbid", str_strip_whitespace=True, validate_assignment=True, defer_build=True
     )
+
+
+def table() -> Any:
+    """A nested table's default. Its parent fills it in, so only the root builds a validator."""
+    return Field(default_factory=dict, validate_default=True)
 
 
 def _checked_url(url: str) -> str:
