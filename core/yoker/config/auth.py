@@ -9,28 +9,26 @@ from yoker.config.catalog_files import read_credentials, read_json
 from yoker.config.home import Home
 from yoker.config.loading import load_user_config
 from yoker.errors import StorageError
-from yoker.files import make_private_folder, write_atomically
+from yoker.files import locked, make_private_folder, write_atomically
 
-LOCK_SECONDS = 10
 
 
 def save_key(home: Home, provider: str, key: str) -> None:
     """Bind `key` to the address that the user's own files give `provider`. Other entries stay."""
-    from filelock import FileLock
-
     address = own_connection(load_user_config(), home, provider).base_url
     entry = {"type": "api_key", "key": pasted_key(key), "base_url": address}
     path = home.auth_file
     try:
         make_private_folder(home.folder)
-        with FileLock(home.folder / "auth.lock", LOCK_SECONDS, mode=0o600):
+        with locked(home.folder):
             read_credentials(home)  # a broken file is reported, not replaced
             content: Any = read_json(path) if path.exists() else {"version": 1}
             content.setdefault("providers", {})[provider] = entry
             write_private(path, json.dumps(content, indent=2) + "\n")
-    except OSError as error:  # a lock that times out is one too
-        why = error.strerror or "another Yoker holds it"
-        raise StorageError(f"Cannot save {path}: {why}. Mend that, and try again.") from error
+    except OSError as error:
+        raise StorageError(
+            f"Cannot save {path}: {error.strerror}. Mend that, and try again."
+        ) from error
 
 
 def write_private(path: Path, text: str) -> None:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10
 QUESTION_SECONDS = 20
+LOADING_FACTOR = 10  # the first byte may take this many times the usual silence
+MAX_ANSWER_BYTES = 100_000_000  # a reply of 128,000 tokens takes under 40 MB in any protocol
 
 
 class GarbledError(ProviderError):
@@ -49,18 +51,19 @@ class Endpoint:
 
     async def read(self, path: str, body: Any = None) -> bytes:
         async with self._response(path, body, QUESTION_SECONDS) as response:
-            return await response.aread()
+            return await self._whole(response, QUESTION_SECONDS)
 
     async def frames(
         self, path: str, body: Any, framing: type[Lines] = Lines
     ) -> AsyncGenerator[list[bytes], None]:
         """A streamed answer, in batches: each has all the frames that are whole by then."""
-        frames = framing()
+        frames, size = framing(), 0
         async with (
-            self._response(path, body, None) as response,
+            self._response(path, body, LOADING_FACTOR * self._silence) as response,
             contextlib.aclosing(arrivals(response.aiter_bytes(), self._silence)) as arrived,
         ):
             async for data in arrived:
+                self._check_size(size := size + len(data))
                 if batch := frames.feed(data):
                     yield batch
             if batch := frames.end():
@@ -85,9 +88,24 @@ class Endpoint:
         if client:
             await client.aclose()
 
+    async def _whole(self, response: "httpx.Response", seconds: float) -> bytes:
+        data = bytearray()
+        async with asyncio.timeout(seconds):
+            async for chunk in response.aiter_bytes():
+                data += chunk
+                self._check_size(len(data))
+        return bytes(data)
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_ANSWER_BYTES:
+            raise ProviderError(
+                f"The answer from {self.address} passed 100 MB with no end in sight. "
+                "Check the server, or switch with /model."
+            )
+
     @contextlib.asynccontextmanager
     async def _response(
-        self, path: str, body: Any, seconds: float | None
+        self, path: str, body: Any, seconds: float
     ) -> AsyncIterator["httpx.Response"]:
         if self._client is None:
             client = await asyncio.to_thread(self._connect)  # imports and certificates are slow
@@ -100,8 +118,7 @@ class Endpoint:
         try:
             async with self._client.stream(method, path, content=content, timeout=timeout) as reply:
                 if not reply.is_success:
-                    async with asyncio.timeout(self._silence):
-                        complaint = _loaded(await reply.aread())
+                    complaint = _loaded(await self._whole(reply, seconds))
                     raise RefusalError(reply.status_code, complaint, reply.headers, self.masked)
                 yield reply
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -113,8 +130,8 @@ class Endpoint:
             ) from error
         except (TimeoutError, httpx.TimeoutException) as error:
             raise NetworkError(
-                f"{self.address} sent nothing for {seconds or self._silence:g} s. "
-                "Try again; if the model is just slow, raise timeout_seconds.",
+                f"{self.address} stalled. Try again; if the model is just slow, "
+                f"raise timeout_seconds from {self._silence:g}.",
                 recoverable=True,
             ) from error
         except httpx.HTTPError as error:
