@@ -12,7 +12,6 @@ from yoker.errors import StorageError
 from yoker.files import locked, make_private_folder, write_atomically
 
 
-
 def save_key(home: Home, provider: str, key: str) -> None:
     """Bind `key` to the address that the user's own files give `provider`. Other entries stay."""
     address = own_connection(load_user_config(), home, provider).base_url
