@@ -12,9 +12,11 @@ from support.fake_model import FakeModel
 from yoker import load_config
 from yoker.config import Home, load_catalog
 from yoker.config.keys import declared
-from yoker_tui.cli.arguments import parse
+from yoker_tui.cli.arguments import COMMANDS, FIRST_FLAGS, parse
 from yoker_tui.cli.chat import launch_of
 from yoker_tui.cli.init import belongs_to_system
+from yoker_tui.cli.options import overrides_of, source_of
+from yoker_tui.cli.sessions import ACTIONS
 
 KEY = "sk-0123456789abcdef"
 
@@ -40,18 +42,50 @@ def at_a_terminal(*arguments, typed):
     return process.returncode
 
 
-def test_help_is_short_and_loads_no_settings(yoker):
+def test_help_lists_the_commands_and_loads_nothing_slow(yoker):
     done = yoker("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert ("doctor" in done.stdout, "pydantic" in done.stderr) == (True, False)
-    assert done.stdout.count("\n") <= 60
+    assert set(COMMANDS) | FIRST_FLAGS <= set(done.stdout.split())
+    assert [name for name in ("pydantic", "asyncio", "argcomplete") if name in done.stderr] == []
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS, *(f"sessions {name}" for name in ACTIONS)])
+def test_help_fits_two_screens(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    with pytest.raises(SystemExit):
+        parse([*command.split(), "--help"])
+    text = capsys.readouterr().out
+    assert text.startswith(f"usage: yoker {command}")
+    assert text.count("\n") < 2 * 24
+    assert max(map(len, text.splitlines())) <= 80
+    assert "--tools-read-enabled" not in text
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "loop --max-rounds 3 --source loop --interval 5 --system loop",
+        "--system loop --max-rounds 3 loop loop --interval 5",
+        "--interval 5 loop --max-rounds 3 loop --system loop",
+    ],
+)
+def test_flags_may_stand_anywhere(line):
+    options = parse(line.split())
+    assert (source_of(options), options.system) == ("loop", "loop")
+    assert overrides_of(options) == {"max_rounds": "3", "loop.interval": "5"}
 
 
 def test_every_setting_but_a_key_has_a_flag(yoker):
     flags = yoker("--help-settings").stdout.replace(",", "").split()
     for key, _ in declared():
         assert ("--" + "-".join(key).replace("_", "-") in flags) == (key[-1] != "api_key")
-    done = yoker(f"--backend-openai-api-key={KEY}")
-    assert (done.returncode, KEY in done.stderr) == (2, False)
+
+
+@pytest.mark.parametrize("line", ["{}={}", "{} {}", "sessions {} {}", "run {} {}", "gasp {} {} a"])
+def test_a_key_on_the_command_line_is_refused_and_not_repeated(line, capsys):
+    with pytest.raises(SystemExit):
+        parse(line.format("--backend-openai-api-key", KEY).split())
+    complaint = capsys.readouterr().err
+    assert ("--backend-openai-api-key" in complaint, KEY in complaint) == (True, False)
 
 
 def test_flags_become_settings(home, project):
@@ -87,6 +121,7 @@ def test_an_agent_definition_by_its_setting(server, yoker, project):
     [
         (["hello"], "no command 'hello'"),
         (["config", "--bogus"], "unknown argument --bogus"),
+        (["--with", "X", "sessions"], "unknown argument --with. See `yoker sessions --help`"),
         (["config", "--max-rounds", "many"], "max_rounds is wrong"),
         (["--config-dir", "README.md", "doctor"], "is not a folder"),
         (["--logging-file", ".", "-p", "a"], "Change logging.file"),
@@ -161,6 +196,12 @@ def test_doctor_says_what_works(server, yoker):
     assert (done.returncode, f"1 model at {server.url}" in done.stdout) == (0, True)
     assert "Set OPENAI_API_KEY" in done.stdout
     assert "ollama/fake" in done.stdout
+
+
+def test_doctor_says_that_a_script_may_choose_another_model(server, yoker, home):
+    (home / ".yoker").mkdir()
+    (home / ".yoker/init.lua").write_text('yuke.opts.default_model = "ollama/other"')
+    assert "may choose another model" in yoker("doctor").stdout
 
 
 def test_doctor_checks_packages_and_runs_none_of_their_code(server, yoker, project):

@@ -1,11 +1,14 @@
 """Reads the command line. Nothing heavy is imported here, so `--help` is instant."""
 
 import argparse
+import os
+import re
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import dropwhile, takewhile
 
 import yoker
-from yoker_tui.cli.options import add_setting_flags
+from yoker_tui.cli.options import add_setting_flags, takes_settings
 
 # A command is the module of that name here, with `add_arguments(parser)` and `run(options)`.
 # It imports the core inside `run`, and refuses a mix of flags with `options.refuse(why)`.
@@ -18,65 +21,96 @@ COMMANDS = {
     "inspect": "show what is in a package, and run none of it",
     "trust": "trust a package, or this folder",
     "container": "write the files that build an image of a package",
-    "daemon": "serve sessions that outlive a terminal, for --attach and other clients",
+    "daemon": "serve sessions that outlive a terminal",
     "init": "write a config file",
     "config": "show the settings in force, and where they come from",
     "doctor": "check each provider, and say how to mend it",
     "gasp": "check a repository of recorded runs",
+    "completion": "print the script that makes Tab complete in your shell",
 }
-DEFAULT = "chat"
+FLAG = re.compile(r"--[\w-]+(?==|$)|-[A-Za-z]")
+FIRST_FLAGS = {
+    *("--version", "--config", "--with", "--permission", "--demo"),
+    *("--model", "--local", "--agent", "--resume", "--continue", "--print"),
+}
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The options. Their `run` is the command's."""
-    arguments = list(argv)
-    name = arguments[0] if arguments and arguments[0] in COMMANDS else ""
-    if not name:  # flags may come before it
-        parser = _parser(DEFAULT)
-        parser.add_argument("command", nargs="?", default="", help=argparse.SUPPRESS)
-        name = _parse_known(parser, arguments)[0].command
-        if name and name not in COMMANDS:
-            parser.error(f"there is no command {name!r}. To send a message, use -p PROMPT")
-    if name:
-        arguments.remove(name)
-    parser = _parser(name or DEFAULT)
+    if "_ARGCOMPLETE" in os.environ:  # a shell asks, because Tab was pressed
+        import_module("yoker_tui.cli.completion").complete()
+    arguments, rest = list(argv), list(argv)
+    if not rest or rest[0] not in COMMANDS:  # flags may come before the command
+        parser = top_parser()
+        parser.add_argument("rest", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+        options, unknown = _parse_known(parser, arguments)
+        rest = options.rest
+        if unknown:  # they may be the command's own, and have values
+            rest = list(dropwhile(lambda word: word not in COMMANDS, rest))
+        if not rest:
+            _refuse_unknown(parser, unknown)
+            return options
+        if rest[0] not in COMMANDS:
+            parser.error(f"there is no command {rest[0]!r}. To send a message, use -p PROMPT")
+    name = arguments.pop(-len(rest))
+    about = COMMANDS[name]
+    parser = argparse.ArgumentParser(
+        f"yoker {name}", usage="%(prog)s [options]", description=f"{about[0].upper()}{about[1:]}."
+    )
+    add_command(parser, name)
     options, unknown = _parse_known(parser, arguments)
-    if unknown:
-        parser.error(f"unknown argument {unknown[0].partition('=')[0]}. See --help")
+    _refuse_unknown(parser, unknown)
     return options
 
 
-def _parse_known(
-    parser: argparse.ArgumentParser, arguments: list[str]
-) -> tuple[argparse.Namespace, list[str]]:
-    """The flags for the settings come from their models, which load only if one is used."""
-    options, unknown = parser.parse_known_args(arguments)
-    if unknown and "help_settings" in options:
-        add_setting_flags(parser)
-        return parser.parse_known_args(arguments)
-    return options, unknown
+def top_parser() -> argparse.ArgumentParser:
+    """For a line without a command."""
+    commands = "".join(f"\n  {command:12}{does}" for command, does in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "yoker",
+        usage="yoker [COMMAND] [options]\n       yoker -p PROMPT [options]",
+        description="A terminal workstation for LLM agents, local models first.\n\n"
+        f"commands, each with its own --help:{commands}",
+        epilog="`yoker chat --help` has the other flags, and --help-settings every setting's.",
+        formatter_class=_Overview,
+    )
+    parser.add_argument("--version", action="version", version=f"yoker {yoker.__version__}")
+    add_command(parser, "chat")
+    return parser
 
 
-def _parser(name: str) -> argparse.ArgumentParser:
-    if name == DEFAULT:
-        commands = "".join(f"\n  {command:10}{does}" for command, does in COMMANDS.items())
-        parser = argparse.ArgumentParser(
-            "yoker",
-            usage="yoker [COMMAND] [options]\n       yoker -p PROMPT [options]",
-            description="A terminal workstation for LLM agents, local models first.\n\n"
-            f"commands, each with its own --help:{commands}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-        parser.add_argument("--version", action="version", version=f"yoker {yoker.__version__}")
-    else:
-        parser = argparse.ArgumentParser(
-            f"yoker {name}",
-            usage="%(prog)s [options]",
-            description=f"{COMMANDS[name].capitalize()}.",
-            allow_abbrev=False,
-        )
+def add_command(parser: argparse.ArgumentParser, name: str) -> None:
     command = import_module(f"yoker_tui.cli.{name}")
+    parser.allow_abbrev = parser.exit_on_error = False
     command.add_arguments(parser)
     parser.set_defaults(run=command.run, refuse=parser.error)
-    return parser
+
+
+class _Overview(argparse.RawDescriptionHelpFormatter):
+    """With the commands and every flag, the help would not fit two screens."""
+
+    def add_argument(self, action: argparse.Action) -> None:
+        if FIRST_FLAGS.intersection(action.option_strings):
+            super().add_argument(action)
+
+
+def _parse_known(
+    parser: argparse.ArgumentParser, arguments: Sequence[str]
+) -> tuple[argparse.Namespace, list[str]]:
+    flags = filter(None, map(FLAG.match, takewhile("--".__ne__, arguments)))
+    strange = [flag[0] for flag in flags if flag[0] not in parser._option_string_actions]
+    if strange and takes_settings(parser):  # their flags come from models that are slow to load
+        add_setting_flags(parser)
+    try:
+        return parser.parse_known_args(arguments)
+    except argparse.ArgumentError as error:
+        # argparse takes an unknown flag's value for a positional, and would blame that.
+        if not (error.argument_name or "-").startswith("-"):
+            _refuse_unknown(parser, [f for f in strange if f not in parser._option_string_actions])
+        parser.error(str(error))
+
+
+def _refuse_unknown(parser: argparse.ArgumentParser, unknown: Sequence[str]) -> None:
+    if unknown:  # the value is left out, as it may be a key
+        word = unknown[0].partition("=")[0]
+        parser.error(f"unknown argument {word}. See `{parser.prog} --help`")

@@ -31,6 +31,8 @@ def run(options: argparse.Namespace) -> int:
         _row("!", "config", notice)
     if home.auth_file.exists() and home.auth_file.stat().st_mode & 0o077:
         _row("!", "auth.json", f"Others can read it. Run `chmod 600 {home.auth_file}`.")
+    if (home.folder / "init.lua").exists():
+        _row("-", "init.lua", "Not run here. In a chat it may choose another model, or fail.")
     packages = dict.fromkeys(config.plugins.packages)
     broken = {written for written in packages if not _check_package(written, config, home)}
     has_model = asyncio.run(_check_providers(load_catalog(config, home), home))
@@ -63,6 +65,7 @@ def _check_package(written: str, config: "Config", home: "Home") -> bool:
 async def _check_providers(catalog: "Catalog", home: "Home") -> bool:
     from yoker.config.display import masked, shown_url
     from yoker.providers.router import Router
+    from yoker.tools.text import counted
 
     router = Router(catalog, home)
     try:
@@ -71,7 +74,7 @@ async def _check_providers(catalog: "Catalog", home: "Home") -> bool:
             if isinstance(listing, ProviderError):
                 _row("✗" if name == catalog.chosen_provider else "-", name, str(listing))
             else:
-                count = f"{len(listing)} model{'s' * (len(listing) != 1)}"
+                count = counted(len(listing), "model")
                 key = f", with the key {masked(connection.api_key)}" if connection.api_key else ""
                 _row(
                     "✓" if listing else "-",

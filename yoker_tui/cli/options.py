@@ -53,6 +53,11 @@ def add_config_flags(parser: argparse.ArgumentParser) -> None:
     add_home_flag(parser)
     add_with_flag(parser)
     add("--help-settings", action=_SettingsHelp, nargs=0, help="list the flag for every setting")
+    parser.set_defaults(takes_settings=True)
+
+
+def takes_settings(parser: argparse.ArgumentParser) -> bool:
+    return bool(parser.get_default("takes_settings"))
 
 
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
