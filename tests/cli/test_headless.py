@@ -10,6 +10,9 @@ import pytest
 
 from support.agents import refusing_address
 from support.fake_model import Reply
+from yoker.config.settings import UiConfig
+from yoker.events import ToolResultEvent
+from yoker_tui.cli.printer import Printer
 
 READ = Reply("Looking.", "Hm.", calls=[("read", {"path": "README.md"})])
 
@@ -160,3 +163,8 @@ def test_an_output_that_cannot_be_written_is_one_line(server, redirection):
     command = f"{sys.executable} -m yoker -p hi </dev/null {redirection}"
     done = subprocess.run(command, shell=True, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n"), "output" in done.stderr) == (1, 1, True)
+
+
+def test_a_result_is_shown_though_its_call_came_before_the_session_was_joined(capsys):
+    Printer("text", UiConfig())(ToolResultEvent("call1", "read", "text", "done", "3 lines"))
+    assert capsys.readouterr().err == "[read] 3 lines\n"

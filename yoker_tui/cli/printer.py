@@ -12,22 +12,22 @@ from yoker_tui.text import call_subject, inert
 class Printer:
     def __init__(self, output_format: str, ui: UiConfig, *, verbose: bool = False) -> None:
         """`verbose` adds the thinking, and each turn's figures, to stderr."""
-        self._format, self._shows_calls = output_format, ui.show_tool_calls
-        self._shows_thinking, self._shows_stats = (
-            verbose and ui.show_thinking,
-            verbose and ui.show_stats,
-        )
+        self._format = output_format
+        self._shows_calls = ui.show_tool_calls
+        self._shows_thinking = verbose and ui.show_thinking
+        self._shows_stats = verbose and ui.show_stats
         self._open_lines: set[TextIO] = set()
         self._subjects: dict[tuple[str, ...], str] = {}
         # A retry can take a reply back, and a pipe cannot; so a pipe gets each reply whole.
-        self._held: list[str] | None = None if sys.stdout.isatty() else []
+        self._streams = sys.stdout.isatty()
+        self._held: list[str] = []
 
     def __call__(self, event: events.Event) -> None:
         if self._format == "stream-json":
             self.data(event.to_dict())
         match event:
             case events.ContentChunkEvent(text) if self._format == "text":
-                if self._held is None:
+                if self._streams:
                     self._write(sys.stdout, text)
                 else:
                     self._held.append(text)
@@ -36,10 +36,10 @@ class Printer:
             case events.ContentEndEvent() | events.ThinkingEndEvent():
                 self._end_lines()
             case events.ReplyResetEvent():
-                self._held = self._held and []
+                self._held.clear()
             case events.UsageEvent() | events.TurnEndEvent() | events.ErrorEvent() if self._held:
                 self._write(sys.stdout, "".join(self._held))
-                self._held = []
+                self._held.clear()
                 self._end_lines()
         self._remark_on(event, ())
 
@@ -48,11 +48,15 @@ class Printer:
         match event:
             case events.SubagentEvent(call_id, inner):
                 self._remark_on(inner, (*within, call_id))
-            case events.ToolCallEvent(call_id, name, arguments):
+            case events.ToolCallEvent(call_id, name, arguments) if self._shows_calls:
                 self._subjects[*within, call_id] = f"{name} {call_subject(arguments)}".rstrip()
-            case events.ToolResultEvent(call_id, _, result, status, summary) if self._shows_calls:
+            case events.ToolResultEvent(call_id, name, result, status, summary) if (
+                self._shows_calls
+            ):
+                # In a session that was joined in mid-turn, the call itself has gone by.
+                subject = self._subjects.pop((*within, call_id), name)
                 outcome = summary or status if event.success else result.partition("\n")[0]
-                self.remark(f"{'  ' * len(within)}[{self._subjects[*within, call_id]}] {outcome}")
+                self.remark(f"{'  ' * len(within)}[{subject}] {outcome}")
             case events.NoticeEvent(message) | events.ErrorEvent(_, message):
                 self.remark(f"yoker: {message}")
             case events.RetryEvent(reason, attempt, attempts, wait):
