@@ -1,6 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# pip leaves an editable package uncompiled, which slows its first start, and lets any folder named
+# `yoker`, such as this checkout seen from above, hide it from an import.
+FINISH_INSTALL = $(BIN)/python -m compileall -q core yoker_tui themes && \
+	echo "$$PWD/core" >"$$(echo .venv/lib/python*/site-packages)/yoker-core.pth"
+
 .PHONY: run demo test check snapshots screenshot bench
 
 run: .venv/installed .venv/tried-local
@@ -27,13 +32,16 @@ bench: .venv/installed-dev
 screenshot: .venv/installed
 	$(BIN)/python docs/screenshot.py
 
-$(BIN)/python:
+# Not bin/python, which is left behind when venv fails, as on a Debian without python3-venv.
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"Yoker needs Python 3.11 or newer. Name one: make run PYTHON=python3.12")'
+	@echo "Installing into .venv. The first time takes about a minute." >&2
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
+	@$(FINISH_INSTALL)
 	@touch $@
 
 # Yoker runs without the built-in engine, so a platform with no wheel for it compiles nothing.
@@ -42,6 +50,7 @@ $(BIN)/python:
 		echo "The built-in engine (--local) could not be installed; all else works. See $@.log" >&2
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
+	@$(FINISH_INSTALL)
 	@touch $@
