@@ -237,3 +237,32 @@ async def test_a_missing_program_is_named(home, monkeypatch, tool, arguments, pr
     monkeypatch.setenv("PATH", str(home))
     result = await call(tool, {"permission": "yolo"}, **arguments)
     assert result.content == f"Error: {program} is not installed. Ask the user to install it."
+
+
+async def test_an_ignored_folder_is_searched_when_it_is_named(project):
+    make(project, {".gitignore": "out/\n", "out/deep/a.js": "needle\n"})
+    assert (await call("search", pattern="needle")).content == "No matches."
+    for path, options in (("out", {}), ("out/deep", {}), (".", {"workspace": project / "out"})):
+        assert "a.js:1" in (await call("search", options, path=path, pattern="needle")).content
+        assert "a.js" in (await call("list", options, path=path, max_depth=2)).content
+        named = await call("search", options, path=path, pattern="*.js", type="filename")
+        assert "a.js" in named.content
+
+
+async def test_search_is_not_put_off_by_crlf_or_by_attributes(project):
+    make(project, {".gitattributes": "*.lock -diff\n", "a.lock": "needle\n", "b": "needle\r\n"})
+    assert (await call("search", pattern="^needle$")).content == "a.lock:1: needle\nb:1: needle"
+
+
+async def test_a_huge_file_is_searched_only_when_it_is_named(project):
+    make(project, {"a": "needle\n", "z": "needle\n"})
+    for name, size in (("m[1].log", 50_000_000), ("m.key", 50_000_000), ("vast", 2 * 10**9)):
+        with (project / name).open("wb") as file:
+            file.write(b"needle\n" + b"entry\n" * 10_000)
+            file.truncate(size)
+    assert (await call("search", pattern="needle")).content.split("\n") == [
+        *("a:1: needle", "z:1: needle"),
+        "[Files of 50 MB or more are searched only as the path: m[1].log, vast]",
+    ]
+    assert (await call("search", path="m[1].log", pattern="needle")).summary == "1 match"
+    assert "over 1 GB" in (await call("search", path="vast", pattern="needle")).content

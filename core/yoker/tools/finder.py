@@ -19,18 +19,31 @@ from yoker.tools.process import require_program
 from yoker.tools.text import decode, encode
 
 MAX_RECORD_BYTES = 8_000_000
+MAX_FILE_BYTES = 50_000_000  # git loads each file whole, on every core at once
 
 
 class GitError(ToolError):
     """Git's own words on why it gave up."""
 
 
-async def unignored(root: Path, folder: Path, names: list[str]) -> list[str]:
+class BigFileError(GitError):
+    """Git met a file of `MAX_FILE_BYTES` or more."""
+
+
+async def top_of(root: Path, folder: Path) -> Path:
+    """Where ignore files begin to count. Whoever names an ignored folder wants to see into it."""
+    top = repository_root(folder)
+    if not (top / ".git").exists():
+        top = root
+    if top == folder or not folder.is_relative_to(top):
+        return folder
+    return top if await unignored(top, folder.parent, [folder.name]) else folder
+
+
+async def unignored(top: Path, folder: Path, names: list[str]) -> list[str]:
     """Those of `names`, relative to `folder`, that no ignore file excludes."""
     asked = "".join(f"./{name}\0" for name in names)  # a bare name could be read as `:magic`
-    records = _git(
-        root, folder, ["check-ignore", "--no-index", "--stdin", "-z"], b"\0", encode(asked)
-    )
+    records = _git(top, folder, ["check-ignore", "--no-index", "--stdin", "-z"], given=asked)
     async with contextlib.aclosing(records):
         ignored = {record.removeprefix("./") async for record in records}
     return [name for name in names if name not in ignored]
@@ -38,7 +51,8 @@ async def unignored(root: Path, folder: Path, names: list[str]) -> list[str]:
 
 async def files(root: Path, folder: Path) -> AsyncGenerator[str, None]:
     """Every file below `folder` that is not ignored, relative to it."""
-    records = _git(root, folder, ["ls-files", "--others", "--exclude-standard", "-z"], b"\0")
+    top = await top_of(root, folder)
+    records = _git(top, folder, ["ls-files", "--others", "--exclude-standard", "-z"])
     async with contextlib.aclosing(records):
         async for name in records:
             if not name.endswith("/"):
@@ -49,15 +63,37 @@ async def files(root: Path, folder: Path) -> AsyncGenerator[str, None]:
                         yield name + inner
 
 
+async def big_files(root: Path, folder: Path) -> list[str]:
+    def is_big(name: str) -> bool:
+        with contextlib.suppress(OSError):
+            return os.lstat(f"{folder}/{name}").st_size >= MAX_FILE_BYTES
+        return False
+
+    async with contextlib.aclosing(files(root, folder)) as found:
+        names = [name async for name in found]
+    return await asyncio.to_thread(lambda: list(filter(is_big, names)))
+
+
 async def matches(
-    root: Path, path: Path, pattern: str
+    root: Path, path: Path, pattern: str, left_out: list[str] | None
 ) -> AsyncGenerator[tuple[str, int, int, str], None]:
-    """The file, line, column and text of each match. Names are relative to the folder searched."""
-    folder, target = (path, ".") if path.is_dir() else (path.parent, path.name)
-    ignoring = ["--exclude-standard"] if path.is_dir() else []  # a named file is always searched
+    """The file, line, column and text of each match. Names are relative to the folder searched.
+
+    Without `left_out`, a big file raises `BigFileError`. Few trees have one, and to look at each
+    file's size beforehand would take as long as the search.
+    """
+    if path.is_dir():
+        folder, top = path, await top_of(root, path)
+        scope = ["--exclude-standard", "--", "."]
+        scope += (f":(exclude,literal){name}" for name in left_out or ())
+    else:  # ignored or not; a single thread prints each line as it finds it
+        folder = top = path.parent
+        scope = ["--threads=1", "--", f":(literal){path.name}"]
+    regex = f"(*ANYCRLF){pattern}" if "$" in pattern else pattern  # so that `$` stops at a CR
     form = ["--no-color", "--no-full-name", "--line-number", "--column", "-z", "-I"]
-    command = ["--literal-pathspecs", "grep", "--no-index", *ignoring, *form, "-P", "-e", pattern]
-    async with contextlib.aclosing(_git(root, folder, [*command, "--", target], b"\n")) as records:
+    command = ["grep", "--no-index", *form, "-P", "-e", regex, *scope]
+    records = _git(top, folder, command, b"\n", most_bytes=MAX_FILE_BYTES * (left_out is None))
+    async with contextlib.aclosing(records):
         name_start = ""
         async for record in records:
             if "\0" not in record:  # a file name with a newline in it
@@ -86,49 +122,59 @@ def glob_matcher(pattern: str) -> re.Pattern[str]:
 
 
 async def _git(
-    root: Path, folder: Path, arguments: list[str], separator: bytes, given: bytes = b""
+    top: Path,
+    folder: Path,
+    arguments: list[str],
+    separator: bytes = b"\0",
+    *,
+    given: str = "",
+    most_bytes: int = 0,  # in one allocation
 ) -> AsyncGenerator[str, None]:
     require_program("git")
-    with _environment(root, folder) as environment, tempfile.TemporaryFile() as stdin:
-        stdin.write(given)
+    with (
+        _environment(top) as environment,
+        tempfile.TemporaryFile() as stdin,
+        tempfile.TemporaryFile() as stderr,
+    ):
+        stdin.write(encode(given))
         stdin.seek(0)
-        with tempfile.TemporaryFile() as stderr:
-            process = await asyncio.create_subprocess_exec(
-                *("git", *arguments),
-                cwd=folder,
-                env=environment,
-                stdin=stdin,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=stderr,
-            )
-            assert process.stdout
-            try:
-                rest = b""
-                while chunk := await process.stdout.read(1 << 16):
-                    *records, rest = (rest[:MAX_RECORD_BYTES] + chunk).split(separator)
-                    for record in records:
-                        yield decode(record)
-                await process.wait()
-            finally:
-                if process.returncode is None:
-                    with contextlib.suppress(ProcessLookupError):
-                        process.kill()
-                    await process.communicate()
-            if process.returncode not in (0, 1):  # 1 only says that nothing was found
-                stderr.seek(0)
-                raise GitError(decode(stderr.read(500)).strip().removeprefix("fatal: "))
+        process = await asyncio.create_subprocess_exec(
+            *("git", *arguments),
+            cwd=folder,
+            env=environment | {"GIT_ALLOC_LIMIT": str(most_bytes), "GIT_FLUSH": "0"},
+            stdin=stdin,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=stderr,
+        )
+        assert process.stdout
+        try:
+            rest = b""
+            while chunk := await process.stdout.read(1 << 16):
+                *records, rest = (rest[:MAX_RECORD_BYTES] + chunk).split(separator)
+                for record in records:
+                    yield decode(record)
+            await process.wait()
+        finally:
+            if process.returncode is None:
+                with contextlib.suppress(ProcessLookupError):
+                    process.kill()
+                await process.communicate()
+        if process.returncode not in (0, 1):  # 1 only says that nothing was found
+            stderr.seek(0)
+            said = decode(stderr.read()).strip()
+            kind = BigFileError if f"over limit {most_bytes}" in said else GitError
+            raise kind(said.removeprefix("fatal: ")[:500])
 
 
 @contextlib.contextmanager
-def _environment(root: Path, folder: Path) -> Iterator[dict[str, str]]:
-    top = repository_root(folder)
-    if not (top / ".git").exists():
-        top = root  # outside git, ignore files count from the workspace's root down
+def _environment(top: Path) -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory(prefix="yoker-") as name:
         empty = Path(name)
-        (empty / "objects").mkdir()
-        (empty / "refs").mkdir()
+        for part in ("objects", "refs", "info"):
+            (empty / part).mkdir()
         (empty / "HEAD").write_text("ref: refs/heads/main\n")
-        (empty / "info").symlink_to(top / ".git" / "info")  # for its `exclude` file
+        (empty / "info/exclude").symlink_to(top / ".git/info/exclude")
+        # Projects mark lock files and the like `-diff`, which would make git skip them as binary.
+        (empty / "info/attributes").write_text("* !diff\n")
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
         yield inherited | {"GIT_DIR": name, "GIT_WORK_TREE": str(top)}

@@ -1,6 +1,8 @@
 import asyncio
+import contextlib
 import os
 import pathlib
+import re
 from typing import Annotated
 
 from yoker.errors import ToolError
@@ -26,10 +28,11 @@ async def list_folder(
     found = Findings(context, path, context.config.list.max_entries)
     folders = [""]
     async with found.in_time():
+        top = await finder.top_of(context.workspace.root, path)
         # Level by level, so that a full list still shows the top of the tree.
         while folders and depth and not found.is_cut:
-            entries = await asyncio.to_thread(_entries, path, folders)
-            names = await finder.unignored(context.workspace.root, path, entries)
+            entries = await asyncio.to_thread(_entries, path, folders, wanted)
+            names = await finder.unignored(top, path, entries)
             names = [name for name in names if not context.workspace.is_secret(found.prefix + name)]
             for name in names:
                 if wanted.fullmatch(name.removesuffix("/")) and not found.add(name):
@@ -40,14 +43,20 @@ async def list_folder(
     return found.result("entry", "entries", "List a subfolder, or give a pattern", deeper)
 
 
-def _entries(top: pathlib.Path, folders: list[str]) -> list[str]:
+def _entries(start: pathlib.Path, folders: list[str], wanted: re.Pattern[str]) -> list[str]:
+    """The wanted files in `folders`, and all their subfolders."""
     names = []
     for folder in folders:
-        if os.access(top / folder, os.R_OK):
-            with os.scandir(top / folder) as entries:
-                names += sorted(
-                    folder + entry.name + ("/" if entry.is_dir(follow_symlinks=False) else "")
-                    for entry in entries
-                    if entry.name != ".git"
-                )
-    return names
+        with (
+            contextlib.suppress(PermissionError, FileNotFoundError),
+            os.scandir(f"{start}/{folder}") as entries,
+        ):
+            for entry in entries:
+                name = folder + entry.name
+                if entry.name == ".git":
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    names.append(f"{name}/")
+                elif wanted.fullmatch(name):
+                    names.append(name)
+    return sorted(names)

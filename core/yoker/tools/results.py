@@ -15,9 +15,14 @@ class Findings:
     def __init__(self, context: ToolContext, folder: Path, most: int) -> None:
         self.lines: list[str] = []
         self.is_cut = False
+        self.remark = ""
         self.prefix = f"{context.workspace.relative(folder)}/".removeprefix("./")
-        self._most, self._room = most, context.output_limit - 200  # leave room for the advice
+        self._most, self._room = most, context.output_limit - 400  # for remark and advice
         self._seconds = context.config.search.timeout_ms / 1000
+
+    def clear(self) -> None:
+        self._room += sum(len(line) + 1 for line in self.lines)
+        self.lines.clear()
 
     def add(self, line: str) -> bool:
         """Keep a line that starts with a name in the folder. False once there is no room."""
@@ -43,7 +48,7 @@ class Findings:
 
     def result(self, one: str, many: str, for_the_rest: str, if_none: str = "") -> ToolResult:
         count = counted(len(self.lines), one, many)
-        if self.is_cut:
-            advice = f"[Stopped after {count}. {for_the_rest}, to see the rest.]"
-            return ToolResult(result="\n".join([*self.lines, advice]), summary=f"first {count}")
-        return ToolResult(result="\n".join(self.lines) or f"No {many}{if_none}.", summary=count)
+        lines = self.lines or [f"No {many}{if_none}."] * (not self.is_cut)
+        advice = f"[Stopped after {count}. {for_the_rest}, to see the rest.]" * self.is_cut
+        text = "\n".join(filter(None, [*lines, readable(self.remark), advice]))
+        return ToolResult(result=text, summary=f"first {count}" if self.is_cut else count)

@@ -12,6 +12,7 @@ from yoker.tools.text import BOM, decode, encode
 from yoker.tools.workspace import Workspace
 
 MAX_LINE_BYTES = 300
+MAX_NAMED_FILE_BYTES = 1_000_000_000
 
 
 @tool(effect=Effect.READ)
@@ -36,13 +37,26 @@ async def search(
 
 
 async def _by_content(ws: Workspace, path: pathlib.Path, pattern: str, found: Findings) -> None:
-    try:
-        async with contextlib.aclosing(finder.matches(ws.root, path, pattern)) as matches:
+    async def collect(left_out: list[str] | None) -> None:
+        found.clear()
+        async with contextlib.aclosing(finder.matches(ws.root, path, pattern, left_out)) as matches:
             async for name, line, column, text in matches:
                 if ws.may_show(found.prefix + name) and not found.add(
                     f"{name}:{line}: {_around(text, column)}"
                 ):
                     return
+
+    if path.is_file() and path.stat().st_size > MAX_NAMED_FILE_BYTES:
+        raise ToolError(f"{ws.relative(path)} is over 1 GB. Use bash with grep.")
+    try:
+        try:
+            await collect([] if path.is_file() else None)
+        except finder.BigFileError:
+            big = await finder.big_files(ws.root, path)
+            if shown := list(filter(ws.may_show, (found.prefix + name for name in big))):
+                names = ", ".join(shown[:3])[:200] + ", and more" * (len(shown) > 3)
+                found.remark = f"[Files of 50 MB or more are searched only as the path: {names}]"
+            await collect(big)
     except finder.GitError as error:
         raise ToolError(
             f"The search failed: {error}. Simplify the regex, and escape ( [ + ? to match them."
