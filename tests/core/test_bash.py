@@ -79,6 +79,27 @@ async def test_output_shows_live_and_a_stop_ends_the_group():
     await until(lambda: is_over(shown[-1].split()[-1]))
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        "set -m; ({}) & wait",
+        "timeout 60 bash -c {!r}; :",
+        "set -m; ( ({}) & ); sleep 60",  # an orphan, in a group of its own
+        f"{sys.executable} -c 'import subprocess as s, sys; s.run(sys.argv[1:], "
+        "start_new_session=True)' bash -c {!r}",
+    ],
+)
+async def test_a_stop_ends_what_has_left_the_group(project, start):
+    (project / "stubborn").write_text("trap '' TERM; echo $$; exec sleep 60 >/dev/null 2>&1")
+    shown = []
+    command = start.format("bash stubborn")
+    task = asyncio.create_task(run_shell(context_here(progress=shown.append), command))
+    await until(lambda: shown)
+    task.cancel()
+    await asyncio.wait([task])
+    await until(lambda: is_over(shown[0]))
+
+
 async def test_a_background_job_lives_on_only_if_it_lets_go_of_the_output():
     holding = await run_shell(context_here(), "sleep 60 & echo $!")
     assert "Background jobs were ended" in holding.result
@@ -120,5 +141,5 @@ async def test_a_flood_takes_little_memory_and_a_capped_file(source):
 
 def test_the_tools_cost_few_tokens_and_no_start_up_time():
     assert len(json.dumps([asdict(TOOLS[name].spec) for name in ("bash", "git")])) < 900
-    check = "import sys, yoker.tools; assert not {'git', 'tree_sitter'} & set(sys.modules)"
+    check = "import sys, yoker.tools; assert not {'git', 'psutil', 'tree_sitter'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -7,14 +7,16 @@ import re
 import shutil
 import signal
 import subprocess
+import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from yoker.errors import ToolError
 from yoker.tools.context import ToolContext
 
-POLL_SECONDS = 0.01
+READ_BYTES = 1 << 15  # each read is a turn of the loop, and a key needs dozens to reach the screen
 GRACE_SECONDS = 0.5  # to finish printing after the exit, or to tidy up after SIGTERM
 KEY_NAME = re.compile(
     r"(OLLAMA|OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|GOOGLE|OPENROUTER|GROQ|MISTRAL|DEEPSEEK|XAI"
@@ -58,54 +60,70 @@ async def supervise(
     listeners: Mapping[IO[bytes], Callable[[bytes], None]],
     seconds: float,
 ) -> Ending:
-    """Pass on what comes from each pipe until `process`, the leader of a group, is over."""
+    """Pass on what comes from each pipe until `process`, the leader of a session, is over."""
     loop = asyncio.get_running_loop()
-    open_pipes = set(listeners)
+    exited = _exit_of(process)
+    closed = {pipe: loop.create_future() for pipe in listeners}
+    ends = [exited, *closed.values()]
 
     def relay(pipe: IO[bytes]) -> None:
-        if data := os.read(pipe.fileno(), 1 << 16):
+        if data := os.read(pipe.fileno(), READ_BYTES):
             listeners[pipe](data)
         else:
             loop.remove_reader(pipe)
-            open_pipes.remove(pipe)
-
-    def has_exited() -> bool:
-        return process.poll() is not None
+            closed[pipe].set_result(None)
 
     for pipe in listeners:
         loop.add_reader(pipe, relay, pipe)
     try:
-        if not await _wait(has_exited, seconds):
+        await asyncio.wait([exited], timeout=seconds)
+        if not exited.done():
             return Ending(None)
-        is_quiet = await _wait(lambda: not open_pipes, GRACE_SECONDS)
-        return Ending(process.returncode, ended_children=not is_quiet)
+        _, still_open = await asyncio.wait(ends, timeout=GRACE_SECONDS)
+        return Ending(exited.result(), ended_children=bool(still_open))
     finally:
         try:
-            if open_pipes or not has_exited():
-                await _end_group(process, lambda: has_exited() and not open_pipes)
+            if not all(end.done() for end in ends):
+                await _end_family(process, ends)
         finally:
             for pipe in listeners:
                 loop.remove_reader(pipe)
                 pipe.close()
 
 
-async def _end_group(process: subprocess.Popen[bytes], is_over: Callable[[], bool]) -> None:
+def _exit_of(process: subprocess.Popen[bytes]) -> asyncio.Future[int]:
+    """Waited for in a thread of its own: a few long commands would use up the loop's pool."""
+    status: Future[int] = Future()
+    threading.Thread(target=lambda: status.set_result(process.wait()), daemon=True).start()
+    return asyncio.wrap_future(status)
+
+
+async def _end_family(process: subprocess.Popen[bytes], ends: list[asyncio.Future[Any]]) -> None:
+    groups = _groups_of(process)
     try:
-        _signal_group(process, signal.SIGTERM)  # lets git remove its lock files
-        await _wait(is_over, GRACE_SECONDS)
+        _signal(groups, signal.SIGTERM)  # lets git remove its lock files
+        await asyncio.wait(ends, timeout=GRACE_SECONDS)
     finally:
-        _signal_group(process, signal.SIGKILL)
-    await _wait(lambda: process.poll() is not None, GRACE_SECONDS)
+        _signal(groups | _groups_of(process), signal.SIGKILL)
+    await asyncio.wait(ends, timeout=GRACE_SECONDS)
 
 
-def _signal_group(process: subprocess.Popen[bytes], number: signal.Signals) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)
+def _groups_of(process: subprocess.Popen[bytes]) -> set[int]:
+    """Those in its session, as `timeout` and `set -m` make them, and those of its descendants."""
+    import psutil
+
+    groups, descendants = {process.pid}, set()
+    if process.returncode is None:  # or else its number may be another's by now
+        with contextlib.suppress(psutil.Error):
+            descendants = {c.pid for c in psutil.Process(process.pid).children(recursive=True)}
+    for pid in psutil.pids():
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if pid in descendants or os.getsid(pid) == process.pid:
+                groups.add(os.getpgid(pid))
+    return groups
 
 
-async def _wait(condition: Callable[[], bool], seconds: float) -> bool:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            while not condition():
-                await asyncio.sleep(POLL_SECONDS)
-    return condition()
+def _signal(groups: set[int], number: signal.Signals) -> None:
+    for group in groups:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
