@@ -107,9 +107,7 @@ class Gate:
             job.call = replace(
                 job.call, arguments=job.call.arguments | {action.editable: rewritten}
             )
-            await self.hooks.before_tool(
-                job.call
-            )  # it may still deny; the rest the user has settled
+            await self.hooks.before_tool(job.call)  # it may still deny
             action = await self._propose(job, attempt, arguments, context)
             job.remark = f"The user changed your call. This ran instead:\n{action.preview}\n\n"
         if action.effect is not Effect.READ:

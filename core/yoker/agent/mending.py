@@ -8,6 +8,7 @@ from typing import Any
 
 from yoker.messages import ToolCall
 from yoker.providers import TextDelta, ThinkingDelta
+from yoker.providers.calls import tool_calls
 
 THINK, END_THINK, CALL_TAG = "<think>", "</think>", "<tool_call>"
 # How a reply that is nothing but a call begins, without its white space.
@@ -137,4 +138,5 @@ def _call(value: Any) -> ToolCall:
         arguments = json.loads(arguments or "{}")
     if not isinstance(fields["name"], str) or "description" in fields:  # a tool's definition
         raise TypeError("not a call")
-    return ToolCall("", fields["name"], {**arguments})
+    # Read like a server's own call, so that a NaN, which no server takes back, is refused.
+    return tool_calls("", fields["name"], json.dumps({**arguments}))[0]

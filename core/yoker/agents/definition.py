@@ -19,14 +19,15 @@ class AgentDefinition:
 
 def load_agent_definition(path: str | Path) -> AgentDefinition:
     """Read a Markdown file: YAML between two `---` lines, then the system prompt."""
-    fields, body = read_front_matter(Path(path).expanduser())
+    fields, body = read_front_matter(Path(path).expanduser(), "tools", "model", "color")
+    tools = tuple(map(tool_name, fields.get("tools", "").replace(",", " ").split()))
     return AgentDefinition(
         name=fields["name"],
         description=fields["description"],
         system_prompt=body,
-        tools=_tool_names(fields["tools"]) if "tools" in fields else None,
-        model=str(fields["model"]) if fields.get("model") else None,
-        color=str(fields["color"]) if fields.get("color") else None,
+        tools=tools if "tools" in fields else None,
+        model=fields.get("model") or None,
+        color=fields.get("color") or None,
         source_path=str(Path(path).expanduser().absolute()),
     )
 
@@ -41,8 +42,3 @@ def validate_agent_definition(definition: AgentDefinition, tools_config: ToolsCo
         elif not tools_config.is_enabled(name):
             warnings.append(f"{definition.name} names {name}, which the config switches off.")
     return warnings
-
-
-def _tool_names(written: object) -> tuple[str, ...]:
-    names = written if isinstance(written, list) else str(written or "").split(",")
-    return tuple(tool_name(str(name)) for name in names if str(name).strip())

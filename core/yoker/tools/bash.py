@@ -40,7 +40,8 @@ def bash(
 
 
 async def run_shell(context: ToolContext, command: str, timeout: int | None = None) -> ToolResult:
-    """Run `command` without asking anyone. Cancelling this ends its process group."""
+    """Run `command` without asking anyone. Cancelling this ends all that it started."""
+    context.workspace.require_root()
     require_program("bash")
     seconds = timeout or context.config.bash.timeout_seconds
     process = subprocess.Popen(

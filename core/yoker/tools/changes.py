@@ -68,6 +68,7 @@ class Change:
     def apply(self, context: ToolContext, checkpoint: Callable[["Change"], None]) -> str:
         """Make the change, and say what was done. `checkpoint` runs just before the write."""
         name = context.workspace.relative(self.path)
+        context.workspace.require_root()  # or it would be made anew, as a parent
         with locked(next(folder for folder in self.path.parents if folder.is_dir())):
             if not holds(self.path, self.before):
                 raise ToolError(
@@ -75,11 +76,16 @@ class Change:
                     "Read it again, then redo the edit."
                 )
             checkpoint(self)
-            if self.after is None:
-                self.path.mkdir(parents=True)
-                return f"Created the folder {name}."
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self.path, self.after)
+            try:
+                if self.after is None:
+                    self.path.mkdir(parents=True)
+                    return f"Created the folder {name}."
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(self.path, self.after)
+            except OSError as error:
+                raise ToolError(
+                    f"Cannot write {name}: {error.strerror}. No file was changed. Tell the user."
+                ) from error
         was_known = not self.before or context.seen.knows_whole(self.path, self.before)
         context.seen.record(self.path, self.after, is_whole=was_known or self.overwrites)
         return f"{'Created' if self.before is None else 'Changed'} {name} ({self.summary})."

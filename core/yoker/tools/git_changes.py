@@ -104,7 +104,7 @@ async def _unstaged(repository: Repository, *selection: str) -> tuple[list[str],
     """The changed files that may be staged, and a note about the others."""
     names = sorted(set(await repository.names("ls-files", "-z", "--modified", *selection)))
     is_secret = repository.context.workspace.is_secret
-    barred = {name for name in names if name.endswith("/") or is_secret(name)}
+    barred = await asyncio.to_thread(set, (n for n in names if n.endswith("/") or is_secret(n)))
     note = _section("Left out, as secrets or other repositories", sorted(barred))
     return [name for name in names if name not in barred], note
 
@@ -119,7 +119,11 @@ async def _plan_commit(repository: Repository, arguments: Arguments) -> Plan:
         message = (await repository.ask("log", "-1", "--format=%B")).strip()
     if not message:
         raise ToolError("A commit needs a message: -m 'Fix it'.")
-    staged, objects = await _staged(repository)
+    listed = await repository.names(
+        *("diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames"),
+        "--ignore-submodules=dirty",
+    )
+    staged = await asyncio.to_thread(_staged, repository, listed)
     files, left_out = await _unstaged(repository) if "--all" in options else ([], [])
     stamps = await asyncio.to_thread(lambda: [_stamp(workspace.root / name) for name in files])
     for name, stamp in zip(files, stamps, strict=True):
@@ -141,16 +145,12 @@ async def _plan_commit(repository: Repository, arguments: Arguments) -> Plan:
     flags = [flag for flag in flags if flag != "--all"]
     command = ["commit", *flags, "--cleanup=whitespace", f"--message={message}"]
     further = "amend" if is_amend else ""
-    basis = (head, objects, stamps)
+    basis = (head, listed, stamps)
     return Plan(preview, counted(len(staged), "file"), files, command, further, basis)
 
 
-async def _staged(repository: Repository) -> tuple[dict[str, str], list[str]]:
-    """The status letter of each staged file, and the objects that they hold."""
-    listed = await repository.names(
-        *("diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames"),
-        "--ignore-submodules=dirty",
-    )
+def _staged(repository: Repository, listed: list[str]) -> dict[str, str]:
+    """The status letter of each file in a raw diff."""
     staged = {}
     for entry, path in zip(listed[::2], listed[1::2], strict=True):
         name = path.removeprefix(repository.prefix)
@@ -159,7 +159,7 @@ async def _staged(repository: Repository) -> tuple[dict[str, str], list[str]]:
         if repository.context.workspace.is_secret(name) and not entry.endswith("D"):
             raise PermissionViolationError(f"{name} is staged and may hold secrets. Ask the user.")
         staged[name] = entry[-1]
-    return staged, listed[::2]
+    return staged
 
 
 def _stamp(path: os.PathLike[str]) -> tuple[int, int] | None:

@@ -63,7 +63,7 @@ class Repository:
 
     @classmethod
     async def open(cls, context: ToolContext) -> "Repository":
-        root = context.workspace.root
+        root = context.workspace.require_root()
         repository = cls(context, (await asyncio.to_thread(_git_class))(root))
         top = Path(await repository.ask("rev-parse", "--show-toplevel"))
         if not root.is_relative_to(top):

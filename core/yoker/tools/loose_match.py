@@ -14,8 +14,10 @@ def match_loosely(text: str, old: str, new: str) -> tuple[int, str, str]:
     Tabs may stand for spaces, and lines may end in blanks. Any other difference, such as
     another depth of indentation, could change what the code means, and is refused.
     """
-    parts = re.split(r"([ \t]*\n|[ \t]+)", old)
-    found = re.finditer("".join(map(_pattern, parts)), text) if old.strip() else iter(())
+    # The first test is far quicker than the pattern, and spares it most texts that are not there.
+    may_fit = old.strip() and _without_blanks(old) in _without_blanks(text)
+    parts = re.split(r"(?<![ \t])([ \t]*\n|[ \t]+)", old)
+    found = re.finditer("".join(map(_pattern, parts)), text) if may_fit else iter(())
     match, second = next(found, None), next(found, None)
     if second:
         raise ToolError("old_string fits several places. Include more of the text around it.")
@@ -25,9 +27,13 @@ def match_loosely(text: str, old: str, new: str) -> tuple[int, str, str]:
     return match.start(), match[0], "\n".join(spelled)
 
 
+def _without_blanks(text: str) -> str:
+    return text.replace(" ", "").replace("\t", "")
+
+
 def _pattern(part: str) -> str:
     if part.endswith("\n"):
-        return r"[ \t]*\n"
+        return r"(?<![ \t])[ \t]*+\n"
     if part and not part.strip(" \t"):
         return r"(?<![ \t])[ \t]++" if "\t" in part else rf"(?<![ \t])(?:{part}| *+\t[ \t]*+)"
     return re.escape(part)
@@ -40,6 +46,7 @@ def _respelled(sent: list[str], real: list[str], new: list[str]) -> list[str] | 
             break
     else:
         return None
+    is_as_sent = all(a == b for a, b in pairs)  # then `new` is, too: a Makefile keeps its tabs
     uses_tabs = any("\t" in indent for _, indent in pairs)
     unchanged = dict(zip(sent, real, strict=True))
 
@@ -47,7 +54,7 @@ def _respelled(sent: list[str], real: list[str], new: list[str]) -> list[str] | 
         indent = _indent(line).expandtabs(size)
         if uses_tabs:
             indent = "\t" * (len(indent) // size) + " " * (len(indent) % size)
-        return unchanged.get(line, indent + line.lstrip(" \t"))
+        return unchanged.get(line, line if is_as_sent else indent + line.lstrip(" \t"))
 
     return list(map(respell, new))
 

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from yoker.errors import PermissionViolationError
+from yoker.errors import PermissionViolationError, ToolError
 
 SECRET_NAMES = (
     *(".env", ".env.*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"),
@@ -79,11 +79,16 @@ class Workspace:
             self._outputs.pop(next(iter(self._outputs)))()
         return path
 
+    def require_root(self) -> Path:
+        if not self.root.is_dir():
+            raise ToolError(f"The workspace {self.root} is gone. Ask the user to restore it.")
+        return self.root
+
     def resolve(self, written: str) -> Path:
         """The real path behind `written`, if a tool may touch it."""
         if "\0" in written:
             raise PermissionViolationError("A path cannot hold a NUL character.")
-        named = self.root / os.path.expanduser(written.strip())
+        named = self.require_root() / os.path.expanduser(written.strip())
         path = Path(os.path.realpath(named))
         if path in self._outputs:
             return path
