@@ -66,6 +66,8 @@ async def test_a_runaway_regex_is_answered(project):
     result = await call("search", {"config": config}, pattern="(a+)+$")
     assert result.content.startswith(("Error: ", "No matches"))
     assert "Simplify the regex" in (await call("search", pattern="parse(")).content
+    for pattern in ("a" * 500_000, "a\0"):
+        assert "up to 10,000 characters" in (await call("search", pattern=pattern)).content
 
 
 @pytest.mark.parametrize("in_git", [True, False])

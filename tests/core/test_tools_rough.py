@@ -14,6 +14,7 @@ from support.commands import context_here
 from support.fake_model import Reply
 from yoker import Agent
 from yoker.agent import Decision
+from yoker.agent.attachments import with_attachments
 from yoker.agents import load_agent_definition
 from yoker.context import BasicPersistenceContextManager
 from yoker.errors import ConfigurationError, ToolError
@@ -185,3 +186,15 @@ async def test_a_full_disk_leaves_no_half_written_file_and_loses_no_exit_status(
     assert (project / "README.md").read_text() == before
     assert "could not be saved: File too large" in flood.content
     assert flood.content.endswith("\n100000\n[Exit status 0.]")
+
+
+async def test_a_last_parameter_that_is_left_open_is_not_dropped():
+    agent, _ = scripted("<function=read>\n<parameter=path>\nREADME.md\n</function>", "ok")
+    await agent.process("go")
+    assert "Lighthouse" in results(agent)[0].content
+
+
+async def test_a_mention_with_a_nul_is_text():
+    agent, _ = scripted()
+    message = await with_attachments("@~nobody\0", context_here(), await agent.describe_model())
+    assert not message.attached

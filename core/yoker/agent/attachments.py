@@ -14,7 +14,7 @@ from yoker.tools import ToolContext
 from yoker.tools.listing import list_folder
 from yoker.tools.read import read
 
-MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]{1,1000})"|([^\s"]{1,1000}))')
+MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n\0]{1,1000})"|([^\s"\0]{1,1000}))')
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MAX_IMAGE_BYTES = 5_000_000
 MAX_FILES = 20

@@ -18,7 +18,7 @@ CALL_OPENINGS = (
 )
 WRAPPING = re.compile(r"\s*(?:</?tool_call>|\[TOOL_CALLS\]|```(?:json)?|\Z)")
 XML_CALL = re.compile(r"\s*<function=([\w.:-]+)>(.*?)</function>", re.DOTALL)
-XML_ARGUMENT = re.compile(r"<parameter=([\w-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+XML_ARGUMENT = re.compile(r"<parameter=([\w-]+)>\n?(.*?)\n?(?:</parameter>|\Z)", re.DOTALL)
 ANNOUNCES_EXAMPLE = re.compile(
     r"example|e\.g\.|for instance|such as|like (this|so)|looks? like|format|syntax|would", re.I
 )

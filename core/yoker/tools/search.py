@@ -12,6 +12,7 @@ from yoker.tools.text import BOM, decode, encode
 from yoker.tools.workspace import Workspace
 
 MAX_LINE_BYTES = 300
+MAX_PATTERN = 10_000
 MAX_NAMED_FILE_BYTES = 1_000_000_000
 
 
@@ -26,6 +27,8 @@ async def search(
     """Search files by content (the default) or by name."""
     if not (path.is_dir() or (path.is_file() and type == "content")):
         raise ToolError(f"{context.workspace.relative(path)} is not a folder that can be searched.")
+    if len(pattern) > MAX_PATTERN or "\0" in pattern:
+        raise ToolError("pattern may have up to 10,000 characters, and no NUL. Write it shorter.")
     found = Findings(
         context, path if path.is_dir() else path.parent, context.config.search.max_results
     )
