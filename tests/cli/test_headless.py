@@ -29,6 +29,25 @@ def test_oneshot_puts_answers_on_stdout_and_the_rest_on_stderr(server, yoker):
     assert server.chats[0]["messages"][-1]["content"] == "what is this?\n\npiped\ntext"
 
 
+def test_a_mention_attaches_its_file_unless_it_was_piped(server, yoker):
+    yoker("-p", "explain @README.md", stdin="more")
+    yoker(stdin="explain @README.md\n")
+    yoker("-p", "explain", stdin="@README.md")
+    yoker("-p", stdin="@README.md")
+    sent = [chat["messages"][-1]["content"] for chat in server.chats]
+    assert ["counts ships" in text for text in sent] == [True, False, False, False]
+    assert sent[0].startswith("explain @README.md\n\nmore\n\nThe file README.md:")
+
+
+def test_piped_text_as_people_save_it(server, yoker):
+    utf_16 = "hi\r\nho\r\n".encode("utf-16-le").decode()
+    for arguments in ([], ["-p", "read this"]):
+        done = yoker(*arguments, stdin=utf_16)
+        assert (done.returncode, "not UTF-8" in done.stderr) == (1, True)
+    assert yoker(stdin="\ufeff /think off \r\n\r\n hi\r\n").stdout == "FAKE-REPLY 1\n"
+    assert [chat["think"] for chat in server.chats] == [False]
+
+
 def test_json_output_and_every_way_to_go_on(server, yoker):
     first = json.loads(yoker("-p", "a", "--output-format", "json").stdout)
     session = first.pop("session_id")

@@ -210,8 +210,9 @@ def test_what_differs_from_the_defaults_is_described_with_its_source(home, monke
     own = home / ".yoker.toml"
     own.write_text(
         '[backend.lab]\nbase_url = "https://me:word@lab.example.test"\n'
-        'api_key = "sk-0123456789abcdef"\n[harness]\nlog_level = "INFO"'
+        'api_key = "sk-0123456789abcdef"\n[harness]\nname = "mine"\nlog_level = "INFO"'
     )
+    assert load_config().notices == ()
     assert describe_config(load_config(overrides={"max_rounds": 3})).splitlines() == [
         "max_rounds\t3  (the command line)",
         f'backend.lab.base_url\t"https://***@lab.example.test"  ({own})',

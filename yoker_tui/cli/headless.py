@@ -58,9 +58,9 @@ class Pipe:
         if left:
             await self.hub.send(CloseSession(left))
 
-    async def prompt(self, text: str) -> None:
+    async def prompt(self, text: str, piped: str = "", *, attach: bool = False) -> None:
         await self.hub.send(Configure(self.session.id))
-        await self.hub.send(Prompt(self.session.id, text))
+        await self.hub.send(Prompt(self.session.id, text, attach, piped))
         try:
             while await self._next() != events.ActivityEvent(""):
                 pass
@@ -141,19 +141,26 @@ def running(hub: AnyHub, printer: Printer) -> Iterator[tuple[asyncio.Runner, Pip
 def run_oneshot(
     hub: AnyHub, first: NewSession | ResumeSession, ui: UiConfig, prompt: str, form: str
 ) -> int:
-    if sys.stdin and not sys.stdin.isatty():
-        prompt = "\n\n".join(filter(str.strip, [prompt, _input().read(MAX_PROMPT_CHARACTERS + 1)]))
-    return run_turn(hub, first, ui, prompt, form)
+    is_piped = sys.stdin and not sys.stdin.isatty()
+    piped = _checked(_input().read(MAX_PROMPT_CHARACTERS + 1)) if is_piped else ""
+    return run_turn(hub, first, ui, prompt, form, piped=piped, attach=True)
 
 
 def run_turn(
-    hub: AnyHub, first: NewSession | ResumeSession, ui: UiConfig, prompt: str, form: str
+    hub: AnyHub,
+    first: NewSession | ResumeSession,
+    ui: UiConfig,
+    prompt: str,
+    form: str,
+    *,
+    piped: str = "",
+    attach: bool = False,
 ) -> int:
     with running(hub, Printer(form, ui)) as (runner, pipe):
         try:
-            check_prompt(prompt)
+            check_prompt(prompt + piped)
             runner.run(pipe.open(first))
-            runner.run(pipe.prompt(prompt))
+            runner.run(pipe.prompt(prompt, piped, attach=attach))
             return int(pipe.has_failed)
         except YokerError as error:
             pipe.last_error = str(error)
@@ -170,13 +177,19 @@ def run_batch(hub: AnyHub, launch: Launch, first: NewSession | ResumeSession, ui
             pipe.say(f"[session {pipe.session.id}]")
         while not pipe.has_left and (line := lines.readline(MAX_PROMPT_CHARACTERS + 2)):
             if line.strip():
-                check_prompt(line)
-                runner.run(pipe.line(line.rstrip()))
+                check_prompt(_checked(line))
+                runner.run(pipe.line(line.strip()))
     return int(pipe.has_failed)
 
 
 def _input() -> TextIO:
     return open(0, encoding="utf-8-sig", errors="replace", closefd=False)
+
+
+def _checked(text: str) -> str:
+    if "\0" in text:  # UTF-16, or no text at all
+        raise YokerError("The piped input is not UTF-8 text. Convert it, as with iconv.")
+    return text
 
 
 def print_result(pipe: Pipe, form: str) -> None:

@@ -52,6 +52,7 @@ def layer_of(written: Mapping[Key, Any], path: Path | str, command: str) -> Laye
         for key, value in written.items()
         if key[0].lower() == command and key[1:]
     }
+    root.pop(("harness", "name"), None)  # a label, which changes nothing
     values, unused = {}, []
     for name, value in (*root.items(), *overlay.items()):
         key, kind = follow(OTHER_NAMES.get(name, name))

@@ -75,8 +75,16 @@ def _checked_prompt(text: str) -> str:
     return text
 
 
+def _checked_trust(trust: bool | str) -> bool | str:
+    if isinstance(trust, bool) or re.fullmatch("sha256:[0-9a-f]{64}", trust):
+        return trust
+    if trust in ("true", "false"):
+        return trust == "true"
+    raise ValueError("write true, false, or the whole sha256 digest")
+
+
 RuleText = Annotated[str, AfterValidator(_checked_rule)]
-Digest = Annotated[str, AnyCase, Field(pattern="^sha256:[0-9a-f]{64}$")]
+Trust = Annotated[bool | str, AnyCase, AfterValidator(_checked_trust)]
 
 
 class PermissionsConfig(Table):
@@ -192,7 +200,7 @@ class McpConfig(Table):
 class PluginsConfig(Table):
     enabled: bool = True
     packages: list[str] = []  # as if given with --with
-    trusted: dict[str, bool | Digest] = {}  # by origin: always, never, or with this content
+    trusted: dict[str, Trust] = {}  # by origin: always, never, or with this content
 
 
 class RunConfig(Table):

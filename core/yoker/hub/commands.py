@@ -68,10 +68,12 @@ class Prompt(SessionCommand[None]):
     """Starts a turn, or queues for the next round of the one that runs.
 
     With no text, it sends what is queued. With `attach`, `@path` brings that file along.
+    `piped` follows the text, and attaches nothing: it may be anybody's.
     """
 
     text: str
     attach: bool = False
+    piped: str = ""
 
 
 @dataclass(frozen=True)

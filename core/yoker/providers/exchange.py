@@ -100,4 +100,4 @@ def budget(level: str) -> int:
 
 def present(**fields: Any) -> Json:
     """The fields that hold something. Strict servers refuse a null or an empty list."""
-    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+    return {name: value for name, value in fields.items() if value or value == 0}

@@ -108,13 +108,17 @@ def glob_matcher(pattern: str) -> re.Pattern[str]:
     """For relative paths, at any depth: `*` stays in one folder, `**` does not, `{a,b}` picks."""
     meanings = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
     meanings[","] = "|" if "{" in pattern else ","
-    parts = re.findall(r"\*\*/?|\[[^]]+\]|.", re.sub(r"\*{3,}", "**", pattern.removeprefix("./")))
+    plain = re.sub(r"\*{3,}", "**", pattern.removeprefix("./"))
+    parts = re.findall(r"\*\*/?|\*[\w.-]+(?=\*(?!\*))|\[[^]]+\]|.", plain)
     if sum("*" in part for part in parts) > 5:  # matching time grows with each star
         raise ToolError("That pattern has too many stars. Use at most five.")
-    regex = "".join(
-        meanings.get(part) or (part.replace("[!", "[^") if len(part) > 1 else re.escape(part))
-        for part in parts
-    )
+
+    def translated(part: str) -> str:
+        if part.startswith("*"):  # text between two stars: its first place is as good as any
+            return f"(?>[^/]*?{re.escape(part[1:])})"
+        return part.replace("[!", "[^") if len(part) > 1 else re.escape(part)
+
+    regex = "".join(meanings.get(part) or translated(part) for part in parts)
     try:
         return re.compile(f"(?:.*/)?{regex}", re.IGNORECASE | re.DOTALL)
     except re.error as error:

@@ -34,13 +34,15 @@ async def prompt(command: commands.Prompt, session: LiveSession) -> None:
 
 
 async def _message(command: commands.Prompt, session: LiveSession) -> Message:
-    check_prompt(command.text)
-    agent, message = session.agent, Message("user", well_formed(command.text))
+    text = well_formed("\n\n".join(filter(str.strip, [command.text, command.piped])))
+    check_prompt(text)
+    agent, message = session.agent, Message("user", text)
     if command.attach and "@" in command.text:
         model = await agent.describe_model()
-        message = await with_attachments(message.content, agent.toolbox.context, model)
-    word = command.text.split(maxsplit=1)[0].lower()
-    if command.text.startswith("/") and (skill := agent.toolbox.library.skills.get(word[1:])):
+        typed = await with_attachments(well_formed(command.text), agent.toolbox.context, model)
+        message = replace(typed, content=text)
+    word = text.split(maxsplit=1)[0].lower()
+    if text.startswith("/") and (skill := agent.toolbox.library.skills.get(word[1:])):
         told = f"Follow the skill {skill.name}:\n{skill.instructions}\n\n{message.attached}"
         return replace(message, attached=told.rstrip())
     return message
