@@ -1,14 +1,36 @@
 """File-system chores that several layers share."""
 
 import contextlib
+import errno
 import os
-import shutil
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from yoker.errors import ConfigurationError
+from yoker.errors import ConfigurationError, StorageError
 
 MAX_USER_FILE_BYTES = 1_000_000
+SCRATCH = ".yoker-{}.tmp"
+REMEDIES = {
+    errno.ENOSPC: "Free some space on that disk",
+    errno.EDQUOT: "Free some of your quota",
+    errno.EFBIG: "Raise the limit on file size",
+    errno.EROFS: "Make that disk writable",
+    errno.EACCES: "Mend its permissions",
+    errno.EPERM: "Mend its permissions",
+    errno.ENOENT: "Make that folder",
+}
+
+
+@contextlib.contextmanager
+def explained(action: str, then: str = "try again") -> Iterator[None]:
+    """Turns an `OSError` into "Cannot ACTION", with its cause and the next step that suits it."""
+    try:
+        yield
+    except OSError as error:
+        remedy = REMEDIES.get(error.errno or 0, "Check that path")
+        cause = error.strerror or error
+        raise StorageError(f"Cannot {action}: {cause}. {remedy}, then {then}.") from error
 
 
 def read_user_file(path: Path) -> str:
@@ -27,20 +49,42 @@ def read_user_file(path: Path) -> str:
 
 def write_atomically(path: Path, data: bytes, new_mode: int = 0o666) -> None:
     """Replace `path` whole or not at all. A file that exists keeps its mode and owner."""
-    scratch = path.with_name(f".yoker-{os.urandom(6).hex()}.tmp")
+    scratch = path.with_name(SCRATCH.format(os.urandom(6).hex()))
     try:
-        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, new_mode)) as file:
-            if path.exists():
-                old = path.stat()
-                with contextlib.suppress(PermissionError):  # only root may give a file away
-                    os.chown(scratch, old.st_uid, old.st_gid)
-                shutil.copymode(path, scratch)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        try:  # a file that has no name until it is whole, so that a kill leaves nothing
+            with _written(path.parent, os.O_TMPFILE, data, path, new_mode) as file:
+                os.link(f"/proc/self/fd/{file}", scratch, src_dir_fd=file)  # so it follows links
+        except (AttributeError, OSError):  # only Linux has such files, and not on every disk
+            with _written(scratch, os.O_CREAT | os.O_EXCL, data, path, new_mode):
+                pass
         scratch.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            scratch.unlink()
+
+
+@contextlib.contextmanager
+def _written(name: Path, flags: int, data: bytes, like: Path, mode: int) -> Iterator[int]:
+    with open(os.open(name, flags | os.O_WRONLY, mode), "wb") as file:
+        with contextlib.suppress(FileNotFoundError):
+            old = like.stat()
+            with contextlib.suppress(PermissionError):  # only root may give a file away
+                os.fchown(file.fileno(), old.st_uid, old.st_gid)
+            os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+        yield file.fileno()
+
+
+def remove_scratch_files(folder: Path) -> None:
+    """Those that a killed `write_atomically` has left. Whoever edits a file holds this lock."""
+    with locked(folder):
+        for path in folder.glob(SCRATCH.format("[0-9a-f]" * 12)):
+            path.unlink()
 
 
 @contextlib.contextmanager
@@ -67,6 +111,13 @@ def make_private_folder(folder: Path) -> None:
 def open_private(name: str, flags: int) -> int:
     """An `opener` for `open` that creates files as 0600."""
     return os.open(name, flags, 0o600)
+
+
+def current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise ConfigurationError("The current folder is gone. Change to one that exists.") from None
 
 
 def repository_root(folder: Path) -> Path:

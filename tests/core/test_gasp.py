@@ -7,7 +7,17 @@ import time
 import pytest
 
 from support.agents import calling, of_type, scripted, until
-from support.gasp import LOG, entries, git, has_logged, payloads, recorded, runs, sound_clone
+from support.gasp import (
+    LOG,
+    entries,
+    git,
+    has_logged,
+    payloads,
+    record_text,
+    recorded,
+    runs,
+    sound_clone,
+)
 from yoker import Agent, events
 from yoker.errors import ContextOverflowError, NetworkError, ProviderError
 from yoker.files import locked
@@ -20,6 +30,7 @@ from yoker.providers import MockProvider, MockReply
 
 @pytest.fixture
 def repo(tmp_path):
+    record_text()
     return tmp_path / "runs [1]"
 
 
@@ -230,7 +241,7 @@ async def test_a_log_cut_at_any_byte_is_mended(repo):
         (".git/index.lock", "", "git add failed"),
         (".git/HEAD", "", "not a git repository"),
         ("AGENT.md", "# Notes for agents", "no GASP manifest"),
-        ("AGENT.md", "```\nspec_version: 1\nlog_segments: 1\n```", "segmented"),
+        ("AGENT.md", "```\nspec_version: 1\nlog_segments: 2\n```", "segmented"),
     ],
 )
 async def test_a_failure_is_told_once_and_recording_resumes(repo, name, text, complaint):
@@ -283,6 +294,8 @@ SECRETS = {
     "psql postgres://me:{}@db/x": ["p@ssw0rd"],
     "curl -H 'Authorization: Bearer {}'": ["abcdefgh"],
     "curl -u me:{} x": ["swordfish"],
+    "mysql -u root -p{} shop": ["Tr0ub4dor"],
+    "curl https://hooks.slack.com/services/T0/B0/{}": ["x9y8z7w6"],
     "login --password {}": ["letmein"],
     "my password is {}": ["tiger7"],
     "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----": ["MIIEow"],
@@ -320,11 +333,57 @@ async def test_cutting_leaves_no_part_of_a_key_and_plain_text_is_kept(repo):
     plain = f"the task-list in src/HTTP2/keys.py at {'3f' * 20}, max_tokens=5 ✓"
     calls = MockReply(calls=[("echo", {"text": text}) for text in (*texts, plain)])
     agent = Agent(provider=MockProvider([calls, "done"], window=10**6), tools=[echo])
-    agent.add_event_handler(GaspRecorder(repo))
+    agent.add_event_handler(GaspRecorder(repo, record_text=True))
     await agent.process(f"{'x ' * 49_990}{key}{' y' * 9_000}")
     assert "Zq9" not in (repo / LOG).read_text()
     assert payloads(repo, "tool.finished")[-1]["output_summary"] == plain
     assert len(entries(repo)[2]["payload"]["task"]) == 100_001
+
+
+async def test_by_default_nothing_that_was_said_is_recorded(tmp_path):
+    async def steering():
+        return [Message("user", said)]
+
+    repo, said = tmp_path / "runs", "open with swordfish"
+    calls = [("echo", {"text": said}), ("echo", {"text": said}), ("echo", {said: 1}), (said, {})]
+    calls += [("read", {"path": said}), ("agent", {"agent_path": "general", "prompt": said})]
+    script = [MockReply(said, said, calls), said, MockReply(said, error=ProviderError(said))]
+    agent, _ = recorded(repo, *script * 2, tools=[echo], steering=steering)
+    for _ in range(2):
+        with pytest.raises(ProviderError):
+            await agent.process(said)
+    assert "swordfish" not in git(repo, "log", "--patch")
+    assert runs(sound_clone(repo)) == [("(19 characters)", "error")] * 2
+    marks = [call["metadata"]["args_fingerprint"] for call in payloads(repo, "tool.called")]
+    assert marks[0].startswith("echo:")
+    assert marks[0] == marks[1] != marks[6]  # a repeat shows, and a guess cannot be tested
+
+
+@pytest.mark.parametrize("is_segmented", [True, False])
+async def test_a_long_log_goes_on_in_segments_if_its_manifest_allows(repo, is_segmented):
+    await record(repo, "first")
+    if not is_segmented:
+        manifest = repo / "AGENT.md"
+        manifest.write_text(manifest.read_text().replace("log_segments: 1\n", ""))
+    for _ in range(3):
+        assert await record(repo, "東 " * 50_000) == []
+    if is_segmented:  # as a kill leaves it
+        (repo / "state/events").mkdir()
+        (repo / "state/events/000002.jsonl").write_text('{"id":"eve')
+    for _ in range(4):
+        assert await record(repo, "東 " * 50_000) == []
+    clone = sound_clone(repo)
+    assert len(list(clone.glob("state/events/*"))) == 2 * is_segmented
+    assert (len(runs(clone)), len(payloads(clone, "goal.created"))) == (8, 1)
+
+
+async def test_a_run_that_was_committed_by_hand_is_still_closed(repo):
+    await record(repo, "a")
+    lines = (repo / LOG).read_bytes().splitlines(keepends=True)
+    (repo / LOG).write_bytes(b"".join(lines[:4]))
+    git(repo, "commit", "--all", "--amend", "--message", "mine")
+    await record(repo, "b")
+    assert runs(sound_clone(repo)) == [("a", "interrupted"), ("b", "completed")]
 
 
 async def test_a_path_may_start_at_home(home):

@@ -149,6 +149,7 @@ def test_the_worked_example(project, server, imap, smtp, yoker):
 
 
 def test_runs_are_recorded_without_the_password(imap, home, yoker):
+    record_text()
     imap.deliver(mail("one", f"Is it {PASSWORD}?"), mail("two"))
     assert yoker("assistant", "--once", "--gasp", "~/runs").returncode == 0
     (first, outcome), _ = runs(sound_clone(home / "runs"))

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import tempfile
+from pathlib import Path
 
 from support.agents import scripted
 from yoker.gasp import GaspRecorder, check
@@ -13,6 +14,11 @@ def git(repo, *words):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
+def record_text():
+    """Turns on, for each repository, what tells runs apart in a test."""
+    git(".", "config", "--global", "yoker.recordText", "true")
+
+
 def recorded(repo, *script, **options):
     agent, seen = scripted(*script, **options)
     GaspRecorder.attach(agent, repo)
@@ -20,7 +26,8 @@ def recorded(repo, *script, **options):
 
 
 def entries(repo):
-    return [json.loads(line) for line in (repo / LOG).read_bytes().splitlines()]
+    files = [repo / LOG, *sorted(repo.glob("state/events/*"))]
+    return [json.loads(line) for line in b"".join(map(Path.read_bytes, files)).splitlines()]
 
 
 def has_logged(repo, text):

@@ -70,13 +70,9 @@ class Subject:
 
     @cached_property
     def lines(self) -> list[bytes]:
-        first, later = self.root / layout.LOG, sorted(self.root.glob("state/events/*"))
+        first, *later = layout.segments(self.root)
         if not first.is_file():
             raise ValueError(f"there is no {layout.LOG}")
-        if later and layout.read_manifest(self.root).get("log_segments") != "1":
-            raise ValueError("state/events/ has files, but the manifest lacks log_segments: 1")
-        if [path.name for path in later] != [f"{n + 2:06}.jsonl" for n in range(len(later))]:
-            raise ValueError("state/events/ has a gap or a stray file")
         lines = []
         for path in (first, *later):
             with path.open("rb") as file:

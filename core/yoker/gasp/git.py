@@ -37,6 +37,9 @@ class Git:
         self.run("add", "--force", "--", *paths)
         self.run("commit", "--quiet", "--message", message, "--", *paths, settings=stand_in)
 
+    def is_on(self, setting: str) -> bool:
+        return self.run("config", "--type=bool", "--default=false", setting).strip() == b"true"
+
     def has_commits(self) -> bool:
         return bool(self.run("rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"))
 

@@ -14,6 +14,7 @@ from yoker.files import read_user_file, write_atomically
 from yoker.gasp.git import Git
 
 MANIFEST, LOG, LEASE = "AGENT.md", "state/events.jsonl", ".agent/lease"
+LATER_SEGMENTS = "state/events"
 WAITING = ".agent/waiting"  # our own: runs whose turn in the log has not come
 FENCED = re.compile(r"^[ \t]*```.*\n((?s:.*?))^[ \t]*```", re.MULTILINE)
 STARTING_FILES = {
@@ -48,6 +49,25 @@ def identity_hash(root: Path) -> str:
     return digest.hexdigest()
 
 
+def is_segmented(root: Path) -> bool:
+    return read_manifest(root).get("log_segments") == "1"
+
+
+def segment_name(number: int) -> str:
+    return LOG if number == 1 else f"{LATER_SEGMENTS}/{number:06}.jsonl"
+
+
+def segments(root: Path) -> list[Path]:
+    """The files of the log, in order. Raises `ValueError` if they break the rules."""
+    folder = root / LATER_SEGMENTS
+    later = sorted(folder.iterdir()) if folder.is_dir() else []
+    if later and not is_segmented(root):
+        raise ValueError(f"{LATER_SEGMENTS}/ has files, but the manifest lacks log_segments: 1")
+    if later != [root / segment_name(number + 2) for number in range(len(later))]:
+        raise ValueError(f"{LATER_SEGMENTS}/ has a gap or a stray file")
+    return [root / LOG, *later]
+
+
 def waiting_runs(root: Path) -> list[Path]:
     return sorted((root / WAITING).glob("*.jsonl"))
 
@@ -66,7 +86,8 @@ def prepare(root: Path, agent_id: str) -> str:
         _create(
             root / MANIFEST,
             f"# Agent\n\n```yaml\nspec_version: 1\nagent_id: {json.dumps(agent_id)}\n"
-            f"identity_hash: {identity_hash(root)}\nexecutor: .agent/config.toml\n```\n",
+            f"identity_hash: {identity_hash(root)}\nexecutor: .agent/config.toml\n"
+            "log_segments: 1\n```\n",
         )
         files = [root / name for name in (MANIFEST, *STARTING_FILES)] + identity_files(root)
         names = (str(file.relative_to(root)) for file in files if file.exists())
@@ -82,9 +103,9 @@ def _require_usable(root: Path, manifest: dict[str, Any]) -> None:
         raise StorageError(
             f"{root} has other files, and no GASP manifest in {MANIFEST}. Name a new folder."
         )
-    if "log_segments" in manifest:
-        raise StorageError(f"Yoker cannot add to the segmented log in {root}. Name a new folder.")
-    for name in (LOG, LEASE, WAITING):
+    if manifest.get("log_segments", "1") != "1":
+        raise StorageError(f"The log in {root} is segmented in a newer way. Name a new folder.")
+    for name in (LOG, LATER_SEGMENTS, LEASE, WAITING):
         if (root / name).resolve() != root / name:
             raise StorageError(f"{root / name} is reached by a link. Put the real thing there.")
 

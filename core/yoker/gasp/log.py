@@ -1,18 +1,16 @@
-"""`state/events.jsonl`, for the one writer who holds it."""
+"""The log of events, for the one writer who holds it."""
 
 import contextlib
-import io
 import os
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from yoker.errors import StorageError
 from yoker.gasp.entries import Entry, encode, first_cause, new_id, parse, with_ops
 from yoker.gasp.git import Git
-from yoker.gasp.layout import LOG
+from yoker.gasp.layout import is_segmented, segment_name, segments
 
-LANDMARK = re.compile(rb'"(?:run\.started|run\.finished|goal\.created)"')
+SEGMENT_BYTES = 1_000_000  # each commit stores the whole of the last segment anew
 
 
 def append(path: Path, data: bytes) -> None:
@@ -37,23 +35,34 @@ def whole_lines(data: bytes) -> bytes:
     return head + newline
 
 
+def _lines_with(kind: str, data: bytes) -> Iterator[bytes]:
+    """The last first. Parsing every line would slow each run of a long log."""
+    start = len(data)
+    while (at := data.rfind(f'"{kind}"'.encode(), 0, start)) >= 0:
+        start, end = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at)
+        yield data[start : end if end >= 0 else None]
+
+
 class Log:
     """Opening it mends what a writer that died has left. `goal` is for a run that names none."""
 
     def __init__(self, root: Path, goal: str) -> None:
-        self._path, self._git, self._goal = root / LOG, Git(root), goal
+        self._root, self._git, self._goal = root, Git(root), goal
         self._goals: dict[str, str] = {}  # ids by title
-        self._runs: set[str] = set()
         self._started: Entry | None = None  # of the latest run
         self._outcome: str | None = None
         self._last: Entry | None = None
-        found, committed = self._path.read_bytes(), self._git.committed(LOG) or b""
+        try:
+            self._segments = segments(root)
+        except ValueError as error:
+            raise self._damaged(f"is not in order: {error}") from None
+        if self._path.is_symlink():
+            raise self._damaged("has a link in place of a segment")
+        found, committed = self._path.read_bytes(), self._git.committed(self._name) or b""
         data = whole_lines(found)
         if not data.startswith(committed):
             raise self._damaged("no longer begins with what was committed")
-        # Only these lines matter to a writer, and parsing all would slow each run of a long log.
-        self._note(line for line in io.BytesIO(committed) if LANDMARK.search(line))
-        self._last = None
+        self._recall_last_run(committed)
         self._note(data[len(committed) :].splitlines())
         if len(data) < len(found):
             os.truncate(self._path, len(data))
@@ -61,6 +70,24 @@ class Log:
             append(self._path, b"\n")
         self._size, self._committed_size = len(data), len(committed)
         self.close_run()
+
+    @property
+    def _path(self) -> Path:
+        return self._segments[-1]
+
+    @property
+    def _name(self) -> str:
+        return segment_name(len(self._segments))
+
+    def make_room(self) -> None:
+        """Between runs: once the last segment is full and committed, begin the next."""
+        if self._size == self._committed_size > SEGMENT_BYTES and is_segmented(self._root):
+            path = self._root / segment_name(len(self._segments) + 1)
+            path.parent.mkdir(exist_ok=True)
+            path.touch()
+            self._segments.append(path)
+            self._size = self._committed_size = 0
+            self._started = None
 
     def add(self, data: bytes) -> None:
         if self._path.stat().st_size != self._size:
@@ -71,8 +98,8 @@ class Log:
 
     def add_run(self, data: bytes) -> None:
         """The lines of a run, or its first ones, after its goal. A run is never added twice."""
-        started = parse(data.partition(b"\n")[0])
-        if started.get("run_id") not in self._runs:
+        started = self._parse(data.partition(b"\n")[0])
+        if started.id.encode() not in self._path.read_bytes():
             self._goal_of(started)
             self.add(data)
 
@@ -89,12 +116,17 @@ class Log:
         if self._size > self._committed_size:
             goal, outcome = self._goal_of(self._started), self._outcome
             trailers = f"Run-Id: {run}\nGoal: {goal}\nOutcome: {outcome}"
-            self._git.commit(f"run {run}: {outcome}\n\n{trailers}", LOG)
+            self._git.commit(f"run {run}: {outcome}\n\n{trailers}", self._name)
             self._committed_size = self._size
 
     def _goal_of(self, started: Entry) -> str:
         """Its id. Runs that name the same title share a goal, which the first one creates."""
         title = str(started.get("goal") or self._goal)
+        for path in self._segments:  # most often, the first has it
+            if title in self._goals:
+                break
+            for goal_entry in self._entries("goal.created", path.read_bytes()):
+                self._goals.setdefault(str(goal_entry.get("title")), str(goal_entry.get("id")))
         if title not in self._goals:
             goal = {"id": new_id("goal"), "title": title, "summary": title, "status": "Open"}
             payload = goal | {"owner": started.actor.model_dump(), "metadata": {}}
@@ -103,19 +135,35 @@ class Log:
             )
         return self._goals[title]
 
+    def _recall_last_run(self, committed: bytes) -> None:
+        """Another writer, or the user, may have committed it unfinished."""
+        if started := next(self._entries("run.started", committed), None):
+            self._started, run = started, started.get("run_id")
+            ending = next(self._entries("run.finished", committed), None)
+            self._outcome = _outcome_of(ending) if ending and ending.get("run_id") == run else None
+
+    def _entries(self, kind: str, data: bytes) -> Iterator[Entry]:
+        return (entry for entry in map(self._parse, _lines_with(kind, data)) if entry.kind == kind)
+
+    def _parse(self, line: bytes) -> Entry:
+        try:
+            return parse(line)
+        except ValueError:
+            raise self._damaged("has a line that is not an event") from None
+
     def _note(self, lines: Iterable[bytes]) -> None:
         for line in filter(bytes.strip, lines):
-            try:
-                self._last = entry = parse(line)
-            except ValueError:
-                raise self._damaged("has a line that is not an event") from None
+            self._last = entry = self._parse(line)
             if entry.kind == "goal.created":
                 self._goals[str(entry.get("title"))] = str(entry.get("id"))
             elif entry.kind == "run.started":
                 self._started, self._outcome = entry, None
-                self._runs.add(str(entry.get("run_id")))
             elif entry.kind == "run.finished":
-                self._outcome = " ".join(str(entry.get("outcome")).split())
+                self._outcome = _outcome_of(entry)
 
     def _damaged(self, how: str) -> StorageError:
-        return StorageError(f"{self._path} {how}. Run `yoker gasp check {self._git.root}`.")
+        return StorageError(f"The log {how}. Run `yoker gasp check {self._root}`.")
+
+
+def _outcome_of(ending: Entry) -> str:
+    return " ".join(str(ending.get("outcome")).split())

@@ -1,17 +1,21 @@
 """Keeps secrets out of a history that is meant to be pushed and can never be edited."""
 
+import hashlib
+import json
 import os
 import re
 from collections.abc import Iterable
 
 from yoker.config import Config, Home, key_variables
 from yoker.config.catalog_files import read_credentials
+from yoker.gasp.entries import Json
 from yoker.messages import well_formed
 
 MASK = "***"
 SUMMARY_CHARACTERS, MOST_CHARACTERS = 200, 100_000
 SHORTEST_KEY = 8  # a local server's stand-in, such as "ollama", is a word and no secret
 LONGEST_FRAGMENT = 1000
+FNV_OFFSET, FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
 NAME = (
     r"(?:(?:api|access|private|secret)[ _-]?key|_key|secret|token|password|passwd|passphrase"
     r"|_pass|_pwd|credentials?|authorization|cookie)"
@@ -30,6 +34,8 @@ SHAPES = [
         r"(?i)(\bcookie: *)[^\n'\"]+",
         r"(?i)(\bbearer +|authorization\W{1,5}(?:basic|token) +)[\w.~+/=-]{8,}",
         r"(\s(?:-u|--user)[ =]?[^\s:]{1,100}:)\S+",
+        rf"(\b(?:mysql\w*|mariadb[\w-]*|sshpass|login)\b[^\n]{{0,200}}?\s-p ?){VALUE}",
+        r"(://hooks?\.[^/\s]{1,100}/|/webhook\w{0,4}/|api\.telegram\.org/)[^\s'\"]+",
         rf"""(?i)({NAME}(?:\\?["'])?[ \t]*[:=][ \t]*|--[a-z-]{{0,30}}{NAME} +|[?&]key=){VALUE}""",
         rf"(?i)((?:password|passphrase|api key) is ){VALUE}",
         # Long, in both cases and with digits, as keys are and words, paths and hashes are not.
@@ -52,6 +58,8 @@ def known_secrets(config: Config, home: Home) -> set[str]:
 
 
 class Masker:
+    """Makes text fit for the log, by masking the secrets that can be recognised."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         long_enough = (key for key in map(str.strip, secrets) if len(key) >= SHORTEST_KEY)
         self._secrets = sorted(long_enough, key=len, reverse=True)
@@ -70,7 +78,17 @@ class Masker:
 
     def summary(self, text: str) -> str:
         """One short line."""
-        return shortened(self.text(text, 10 * SUMMARY_CHARACTERS))
+        return _shortened(self.text(text, 10 * SUMMARY_CHARACTERS))
+
+    def name(self, name: str) -> str:
+        """Of a model, a tool or a goal. It is recorded even where texts are not."""
+        return _shortened(Masker.text(self, name, 10 * SUMMARY_CHARACTERS))
+
+    def arguments(self, arguments: Json, subject: str) -> tuple[str, str]:
+        """A call's summary, and the fingerprint of its `subject` or else of all its arguments."""
+        compact, key = _compact(self.data(arguments)), arguments.get(subject)
+        # The fingerprint too is of masked text, or a short password could be found from it.
+        return _shortened(compact), _fnv(self.text(key) if isinstance(key, str) else compact)
 
     def data(self, value: object) -> object:
         """JSON data, masked before quoting can disguise a key."""
@@ -84,6 +102,33 @@ class Masker:
         return self.text(value) if isinstance(value, str) else value
 
 
-def shortened(text: str) -> str:
+class Withholder(Masker):
+    """Tells only the size of a text, since no pattern knows every secret."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        super().__init__(secrets)
+        self._key = os.urandom(16)  # never stored, so no guess can be tested on a fingerprint
+
+    def text(self, text: str, most: int = MOST_CHARACTERS) -> str:
+        return f"({len(text)} character{'s' * (len(text) != 1)})" if text else ""
+
+    def arguments(self, arguments: Json, subject: str) -> tuple[str, str]:
+        key = ascii(arguments.get(subject, arguments)).encode()
+        fingerprint = hashlib.blake2b(key, digest_size=8, key=self._key).hexdigest()
+        return self.text(_compact(arguments)), fingerprint
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _fnv(text: str) -> str:
+    value = FNV_OFFSET
+    for byte in text.encode():
+        value = (value ^ byte) * FNV_PRIME % 2**64
+    return f"{value:016x}"
+
+
+def _shortened(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= SUMMARY_CHARACTERS else f"{line[:SUMMARY_CHARACTERS]}…"

@@ -14,11 +14,14 @@ from yoker.agent import Agent
 from yoker.config import Config, Home
 from yoker.config.loading import load_user_config
 from yoker.errors import YokerError
+from yoker.files import explained
 from yoker.gasp.entries import with_ops
-from yoker.gasp.masking import Masker, known_secrets
+from yoker.gasp.git import Git
+from yoker.gasp.masking import Masker, Withholder, known_secrets
 from yoker.gasp.run import Run
 from yoker.gasp.writer import Writer
 
+TEXT_SETTING = "yoker.recordText"  # in git's config, which no clone brings along
 PATIENT_SECONDS = 10  # the longest that the end of a turn waits for its commit
 ENDINGS = (events.TurnEndEvent, events.SessionEndEvent)
 PAUSES = (events.RequestEvent, events.ToolCallEvent, *ENDINGS)  # a notice here splits no reply
@@ -30,8 +33,10 @@ class GaspRecorder:
     """An event handler for one agent, which records each of its turns as a run in `path`.
 
     A failure never reaches the turn. It goes to `notify` as a notice, or else becomes a warning,
-    and is not told again until a run has been recorded. `secrets` are masked besides the keys
-    that `config` and `home` lead to.
+    and is not told again until a run has been recorded.
+
+    What is said is recorded only by its size, unless `record_text` or git's `yoker.recordText` is
+    on. Then `secrets` are masked, besides the keys that `config` and `home` lead to.
     """
 
     def __init__(
@@ -40,6 +45,7 @@ class GaspRecorder:
         *,
         agent_id: str = "yoker",
         goal: str = "Do what the user asks",
+        record_text: bool = False,
         secrets: Iterable[str] = (),
         config: Config | None = None,
         home: Home | None = None,
@@ -50,6 +56,7 @@ class GaspRecorder:
         self.error = ""  # why the latest run is not
         self._agent_id, self._goal, self._secrets = agent_id, goal, set(secrets)
         self._config, self._home, self._notify = config, home or Home(), notify
+        self._record_text = record_text
         self._thread = ThreadPoolExecutor(1, "gasp")
         self._untold: list[str] = []
         self._run: Run | None = None
@@ -80,7 +87,8 @@ class GaspRecorder:
 
     def _take(self, event: events.Event) -> None:
         try:
-            self._record(event)
+            with explained(f"write in {self.path}", "go on; or name another folder"):
+                self._record(event)
         except Exception as error:
             reason = self._explain(error)
             if not self.error:
@@ -103,9 +111,10 @@ class GaspRecorder:
         self._let_go()
         self.run_id = ""
         self._secrets |= known_secrets(self._config or load_user_config(), self._home)
-        mask = Masker(self._secrets)
-        goal = mask.summary(self._goal)
-        self._writer = Writer(self.path.resolve(), self._agent_id, goal)
+        goal, root = Masker(self._secrets).name(self._goal), self.path.resolve()
+        self._writer = Writer(root, self._agent_id, goal)
+        has_text = self._record_text or Git(root).is_on(TEXT_SETTING)
+        mask = (Masker if has_text else Withholder)(self._secrets)
         self._run = Run(event, self._writer.agent_id, goal, mask)
         self._writer.begin(with_ops(self._run.started))
 
@@ -117,9 +126,6 @@ class GaspRecorder:
     def _explain(self, error: Exception) -> str:
         if isinstance(error, YokerError):
             return str(error)
-        if isinstance(error, OSError):
-            where = error.filename or self.path
-            return f"Cannot write {where}: {error.strerror}. Mend that, or name another folder."
         logger.error("Recording in %s failed", self.path, exc_info=error)
         return f"Run `yoker gasp check {self.path}`; the cause was a {type(error).__name__}."
 

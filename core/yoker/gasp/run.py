@@ -1,13 +1,12 @@
 """Tells one turn in GASP's words."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from yoker import events
 from yoker.gasp.entries import Actor, Entry, Json, first_cause, new_id, with_ops
-from yoker.gasp.masking import Masker, shortened
+from yoker.gasp.masking import Masker
 
 OUTCOMES = {
     "stop": "completed",
@@ -16,7 +15,7 @@ OUTCOMES = {
     "cancelled": "aborted",
 }
 FINGERPRINTED = {"bash": "command"} | dict.fromkeys(("read", "write", "update", "list"), "path")
-FNV_OFFSET, FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
+TOOL_NAME = re.compile(r"[\w.-]{1,64}")
 Facts = Iterator[tuple[str, Json]]  # the kind and payload of each entry
 
 
@@ -117,7 +116,7 @@ class Conversation:
         # ended, no event tells.
         if last := self._request:
             yield from self._model_finished(last, "unknown" if last.for_summary else "failed")
-        self._request = Request(new_id("node"), self.mask.summary(event.model), event.for_summary)
+        self._request = Request(new_id("node"), self.mask.name(event.model), event.for_summary)
         if event.for_summary:
             asked = "summarise the conversation"
         else:
@@ -135,24 +134,24 @@ class Conversation:
 
     def _tool_called(self, event: events.ToolCallEvent) -> Facts:
         self._calls[event.call_id] = id = new_id("node")
-        self.last_tool = tool = self.mask.summary(event.tool_name)
-        # The fingerprint too is of masked text, or a short password could be found from it.
-        arguments = self.mask.data(event.arguments)
-        compact = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
-        key = event.arguments.get(FINGERPRINTED.get(tool, ""))
-        fingerprint = _fnv(self.mask.text(key) if isinstance(key, str) else compact)
-        call = {"id": id, "tool": tool, "input_summary": shortened(compact)}
+        self.last_tool = tool = self._tool_name(event.tool_name)
+        summary, fingerprint = self.mask.arguments(event.arguments, FINGERPRINTED.get(tool, ""))
+        call = {"id": id, "tool": tool, "input_summary": summary}
         fields = {**call, "output_summary": None, "success": None}
         yield "tool.called", self._payload(fields, args_fingerprint=f"{tool}:{fingerprint}")
 
     def _tool_finished(self, event: events.ToolResultEvent) -> Facts:
-        id, tool = self._calls.pop(event.call_id, None), self.mask.summary(event.tool_name)
+        id, tool = self._calls.pop(event.call_id, None), self._tool_name(event.tool_name)
         self._subagents.pop(event.call_id, None)
         if event.status == "failed":
             yield from self._failure(f"tool {tool} failed", event.result, id)
         said = self.mask.summary(event.result) or "(no output)"
         fields = {"tool": tool, "output_summary": said, "success": event.success}
         yield "tool.finished", self._payload(fields, call=id, status=event.status)
+
+    def _tool_name(self, name: str) -> str:
+        """A confused model puts a whole command there."""
+        return self.mask.name(name) if TOOL_NAME.fullmatch(name) else self.mask.summary(name)
 
     def _failure(self, title: str, reason: str, call: str | None) -> Facts:
         id = new_id("node")
@@ -161,13 +160,6 @@ class Conversation:
 
     def _payload(self, fields: Json, **metadata: object) -> Json:
         return {"run_id": self.run_id, **fields, "metadata": self.origin | metadata}
-
-
-def _fnv(text: str) -> str:
-    value = FNV_OFFSET
-    for byte in text.encode():
-        value = (value ^ byte) * FNV_PRIME % 2**64
-    return f"{value:016x}"
 
 
 def _milliseconds(event: events.Event) -> int:

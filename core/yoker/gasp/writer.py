@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from yoker.errors import StorageError
 from yoker.files import locked
-from yoker.gasp.entries import Entry, encode
+from yoker.gasp.entries import Entry, encode, parse
 from yoker.gasp.layout import LEASE, WAITING, prepare, waiting_runs
 from yoker.gasp.lease import Lease
 from yoker.gasp.log import Log, append, whole_lines
@@ -34,6 +34,7 @@ class Writer:
     def begin(self, entries: list[Entry]) -> None:
         with locked(self._root):
             if log := self._take_log():
+                log.make_room()
                 log.add_run(encode(entries))
                 self._place = log
             else:
@@ -81,11 +82,23 @@ class Writer:
             with ExitStack() as held:
                 if not _try_lock(lock, held):  # it is still running
                     continue
-                if data := whole_lines(path.read_bytes()):
+                if data := _read_waiting(path):
                     log.add_run(data)
                     log.close_run()
                 path.unlink()
             lock.unlink(missing_ok=True)
+
+
+def _read_waiting(path: Path) -> bytes:
+    """Checked first: a bad line could never be taken out of the log."""
+    data = whole_lines(path.read_bytes())
+    try:
+        kinds = [parse(line).kind for line in data.splitlines()]
+    except ValueError:
+        kinds = [""]
+    if kinds and kinds[0] != "run.started":
+        raise StorageError(f"The waiting run {path} is damaged. Move it away.")
+    return data
 
 
 def _try_lock(path: Path, held: ExitStack) -> bool:
