@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import filelock
+from pydantic import TypeAdapter, ValidationError
 
 from yoker.config import Home
 from yoker.errors import StorageError
@@ -51,6 +52,7 @@ class Entry:
 
 
 COLUMNS = [field.name for field in fields(Entry)]
+ENTRY = TypeAdapter(Entry)
 
 
 def ledger_path(home: Home, account: Account) -> Path:
@@ -69,7 +71,8 @@ class Ledger:
                 path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
                 path.parent.mkdir(0o700, exist_ok=True)
                 opened.enter_context(self._lock.acquire(blocking=False))
-                path.touch(0o600)
+                if not path.exists():
+                    path.touch(0o600)
                 self._database = sqlite3.connect(path, isolation_level=None)
                 opened.callback(self._database.close)
                 if not (version := self._database.execute("PRAGMA user_version").fetchone()[0]):
@@ -78,7 +81,7 @@ class Ledger:
                 raise StorageError(
                     "Another assistant serves this mailbox. Stop it first."
                 ) from None
-            except (OSError, sqlite3.Error) as error:
+            except (OSError, UnicodeError, sqlite3.Error) as error:
                 raise self._unusable(error) from error
             if version > FORMAT_VERSION:
                 raise StorageError(f"{path} was written by a newer Yoker. Upgrade to use it.")
@@ -109,15 +112,18 @@ class Ledger:
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:
         rows = self._run(f"SELECT {', '.join(COLUMNS)} FROM mail WHERE {condition}", *values)
-        return [Entry(*row) for row in rows]
+        try:
+            return [ENTRY.validate_python(dict(zip(COLUMNS, row, strict=True))) for row in rows]
+        except ValidationError as error:
+            raise self._unusable("a row is damaged") from error
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         try:
             return self._database.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
+        except (UnicodeError, sqlite3.Error) as error:
             raise self._unusable(error) from error
 
-    def _unusable(self, error: Exception) -> StorageError:
+    def _unusable(self, error: object) -> StorageError:
         return StorageError(
             f"Cannot use the ledger {self._path}: {error}. Free some space or mend its "
             "permissions. If it is damaged, move it away; unread mail may then be answered again."

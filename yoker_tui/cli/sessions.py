@@ -24,7 +24,7 @@ ACTIONS = {
     "restore": ("ID", "bring it back from the trash"),
     "rename": ("ID TITLE", "give it a title"),
 }
-TITLE_WIDTH = 80
+TITLE_WIDTH, USUAL_LIMIT = 80, 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--all", action="store_true", help="look in every workspace, not only this folder")
+    add("--limit", type=int, metavar="N", help=f"list N, not {USUAL_LIMIT}; 0 or --json lists all")
     add("--json", action="store_true", help="print JSON")
     add_home_flag(parser)
 
@@ -71,13 +72,19 @@ def _list(archive: "Archive", options: argparse.Namespace) -> None:
     while query and archive.refresh():
         if (rounds := rounds + 1) == 10:
             print("Bringing the search index up to date...", file=sys.stderr)
-    sessions = archive.search(query, options.all, sys.maxsize)
+    limit = USUAL_LIMIT if options.limit is None and not options.json else options.limit
+    if limit and not 0 < limit < sys.maxsize:
+        options.refuse("--limit takes a number of sessions, or 0 for all")
+    found = archive.search(query, options.all, limit + 1 if limit else sys.maxsize)
+    sessions = found[: limit or None]
     if options.json:
         print(json.dumps(list(map(asdict, sessions)), indent=2))
         return
     for session in sessions:
         print(_entry(session, options.all))
-    if not sessions:
+    if len(found) > len(sessions):
+        print(f"These are the first {limit:,}. Add --limit 0 for all.", file=sys.stderr)
+    elif not sessions:
         where = "." if options.all else " in this folder. Add --all to look in every workspace."
         print(f"No session was found{where}", file=sys.stderr)
 

@@ -1,6 +1,5 @@
 """What can be done with saved sessions, for the hub and the command line. All of it blocks."""
 
-import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -8,17 +7,16 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from yoker.config import Home
 from yoker.context import store, trash
 from yoker.context.log import SessionLog, bulk_loading
-from yoker.context.replay import preview, replay
 from yoker.context.store import MAX_TITLE, SavedSession
-from yoker.errors import SessionNotFoundError, StorageError, ValidationError
-from yoker.events import Event
-from yoker.files import locked, make_private_folder
+from yoker.errors import SessionNotFoundError, ValidationError
+from yoker.files import explained, locked, make_private_folder
 
 if TYPE_CHECKING:
+    from yoker.config import Home
     from yoker.context.index import Index
+    from yoker.events import Event
 
 MAX_QUERY = 1_000
 
@@ -27,7 +25,7 @@ class Archive:
     """`open_log` names the log of a live session, which has no file until its first message."""
 
     def __init__(
-        self, home: Home, workspace: Path, open_log: Callable[[str], Path | None] = lambda _: None
+        self, home: "Home", workspace: Path, open_log: Callable[[str], Path | None] = lambda _: None
     ) -> None:
         self._home, self._workspace, self._open_log = home, workspace, open_log
         self._loaded_index: Index | None = None
@@ -35,18 +33,19 @@ class Archive:
 
     def search(self, query: str, everywhere: bool, limit: int) -> list[SavedSession]:
         """The pinned first, then the latest. Without words it needs no index, so is never stale."""
-        from yoker.context.words import terms_of
-
         if len(query) > MAX_QUERY:
             raise ValidationError(f"A search takes up to {MAX_QUERY:,} characters. Shorten it.")
-        if terms := terms_of(query):
-            return self._index.search(terms, everywhere, max(0, limit))
+        if query:
+            from yoker.context.words import terms_of
+
+            if terms := terms_of(query):
+                return self._index.search(terms, everywhere, max(0, limit))
         home, signs = self._home, query.split()
         logs = store.log_files(
             store.folders(home) if everywhere else [home.sessions(self._workspace)]
         )
-        latest = islice(store.listed(logs), max(0, limit))
-        return [session for session in latest if all(sign in session.title for sign in signs)]
+        found = (s for s in store.listed(logs) if all(sign in s.title for sign in signs))
+        return list(islice(found, max(0, limit)))
 
     def refresh(self) -> bool:
         has_more = self._index.refresh()
@@ -75,10 +74,14 @@ class Archive:
             raise SessionNotFoundError("This session has no messages yet. Send one first.")
         return store.describe(found)
 
-    def history(self, id: str) -> Iterator[Event]:
+    def history(self, id: str) -> Iterator["Event"]:
+        from yoker.context.replay import replay
+
         return replay(SessionLog(self._locate(id)).read().messages)
 
-    def preview(self, id: str, around: int | None) -> list[Event]:
+    def preview(self, id: str, around: int | None) -> list["Event"]:
+        from yoker.context.replay import preview
+
         with bulk_loading():
             return preview(SessionLog(self._locate(id)).read().messages, around)
 
@@ -94,20 +97,20 @@ class Archive:
         from yoker.context.export import markdown, write_new
 
         title, target = self.describe(id).title or id, self._workspace / os.path.expanduser(path)
-        with _explained(f"export to {target}"):
+        with explained(f"export to {target}", "try again; or name another path"):
             return write_new(target, title, markdown(title, self.history(id)))
 
     def delete(self, id: str) -> None:
         log = self._locate(id)
         if self._open_log(id):
             raise trash.still_open(id)
-        with _explained(f"move {log} to the trash"):
+        with explained(f"move {log} to the trash"):
             trash.delete(self._home, log)
         self._index.note_change(log)
         trash.remove_expired(self._home)
 
     def restore(self, id: str) -> None:
-        with _explained(f"restore {id} to {self._home.workspaces}"):
+        with explained(f"restore {id} to {self._home.workspaces}"):
             log = trash.restore(self._home, id)
         self._index.note_change(log)
 
@@ -130,18 +133,8 @@ class Archive:
 
     def _label(self, id: str, **changes: Any) -> None:
         log = self._locate(id)
-        with _explained(f"save to {log.parent}"):
+        with explained(f"save to {log.parent}"):
             make_private_folder(log.parent)
             with locked(log.parent):
                 store.save_labels(log, store.labels_of(log)._replace(**changes))
         self._index.note_change(log)
-
-
-@contextlib.contextmanager
-def _explained(action: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StorageError(
-            f"Cannot {action}: {error.strerror}. Check that the folder is there and can be written."
-        ) from error

@@ -2,17 +2,22 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterable
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from yoker.errors import ContextCorruptionError
 from yoker.messages import Image, Message, ToolCall
 
 FORMAT_VERSION = 1
 ROOT = 0
+VERSION = re.compile(rb'"version"\s*:\s*(\d{1,9})')
+
+Line = TypeVar("Line")
 
 
 @dataclass(slots=True)
@@ -23,7 +28,6 @@ class Entry:
     id: int = ROOT
     parent: int = -1
     message: Message | None = None
-    version: int = 0
     workspace: str = ""
 
 
@@ -50,88 +54,112 @@ def rewind_line(id: int, parent: int) -> bytes:
     return _line(type="rewind", id=id, parent=parent)
 
 
-def read_entry(line: bytes) -> Entry | None:
-    """None for a damaged line."""
+def refuse_newer(heading: bytes, name: object) -> None:
+    """Only the version is looked at: all else may have changed with it."""
+    if (found := VERSION.search(heading)) and int(found[1]) > FORMAT_VERSION:
+        raise ContextCorruptionError(f"{name} was saved by a newer Yoker. Upgrade to open it.")
+
+
+def decode(line: bytes, kind: type[Line]) -> Line | None:
+    """None for a line that is not JSON of that shape."""
     try:
-        entry = _decoder()(line)
+        return _decoder(kind)(line)  # type: ignore[no-any-return, arg-type]
     except (ValueError, RecursionError):
         return None
-    if entry.type == "session":
-        return entry if entry.version else None
+
+
+def read_entry(line: bytes) -> Entry | None:
+    """None for a damaged line."""
+    entry = decode(line, Entry)
+    if entry is None or entry.type == "session":
+        return entry
     if entry.type != "message":
         entry.message = None
     elif entry.message is None:
         return None
-    return entry if entry.parent >= ROOT else None
+    return entry if ROOT <= entry.parent < entry.id else None
 
 
 def parse(lines: Iterable[bytes], name: str) -> Branch:
-    """Whatever can be read of a log. A bad line costs only itself."""
-    branch = Branch()
-    entries: dict[int, tuple[int, Message | None]] = {}
+    """Whatever can be read of a log. A bad, repeated or misplaced line costs only itself."""
+    branch, head = Branch(), ROOT
+    entries: dict[int, Entry] = {}
     unreadable: list[int] = []
+    orphans: dict[int, int] = {}  # the line that came before its parent, by that parent
     for number, line in enumerate(lines, 1):
         entry = read_entry(line)
-        if entry and entry.type == "session":
-            branch.workspace = _workspace(entry, name)
-            continue
-        if entry is None or entry.id <= branch.last_id:  # ids only rise
-            unreadable += [number] if line.strip() else []
-            continue
-        id, parent, message = entry.id, entry.parent, entry.message
-        # With no gap in the ids, what was unreadable is a torn write that has been reported.
-        if id > branch.last_id + 1:
-            branch.damaged_lines += unreadable
-        if parent != ROOT and parent not in entries:
-            branch.damaged_lines += [] if unreadable else [number]
-            parent = max((known for known in entries if known < parent), default=ROOT)
-        entries[id], branch.last_id, unreadable = (parent, message), id, []
+        if entry is None or entry.type == "session":
+            if entry or not (entries or branch.workspace):
+                refuse_newer(line, name)
+            if entry:
+                branch.workspace = entry.workspace
+            elif line.strip():
+                unreadable.append(number)
+        elif entries.get(entry.id) != entry:
+            if entry.parent != ROOT and entry.parent not in entries and not unreadable:
+                orphans[entry.parent] = number
+            if unreadable:
+                # With no gap in the ids, that was a torn write, which has been reported.
+                branch.damaged_lines += unreadable if entry.id != head + 1 else []
+                unreadable = []
+            entries[head := entry.id] = entry
     if unreadable[1:] and not (entries or branch.workspace):
         raise ContextCorruptionError(f"{name} is not a Yoker session log. Use another session id.")
-    branch.damaged_lines += unreadable
-    id = branch.last_id
-    while id != ROOT:
-        parent, message = entries[id]
-        if message:
-            branch.messages.append(message)
-            branch.ids.append(id)
-        id = parent
-    branch.messages.reverse()
-    branch.ids.reverse()
+    branch.damaged_lines += [*(n for id, n in orphans.items() if id not in entries), *unreadable]
+    branch.last_id = max(entries, default=ROOT)
+    for entry in reversed(list(_way_back(entries, head))):
+        if entry.message:
+            branch.messages.append(entry.message)
+            branch.ids.append(entry.id)
     return branch
 
 
-def _workspace(header: Entry, name: str) -> str:
-    if header.version > FORMAT_VERSION:
-        raise ContextCorruptionError(f"{name} was saved by a newer Yoker. Upgrade to open it.")
-    return header.workspace
+def _way_back(entries: dict[int, Entry], id: int) -> Iterator[Entry]:
+    """From the last line's entry to the root. For a lost parent, the entry before it stands in."""
+    while id in entries and (later := entries.get(id + 1)):  # the last line is out of order
+        if later.parent != id and later.message and entries[id].message:
+            break
+        id += 1
+    known = [ROOT, *sorted(entries)]
+    while id != ROOT:
+        if entry := entries.get(id):
+            yield entry
+        id = entry.parent if entry else known[bisect_left(known, id) - 1]
 
 
 @cache
-def _decoder() -> Callable[[bytes], Entry]:
+def _decoder(kind: type) -> Callable[[bytes], Any]:
     """msgspec checks the types and builds the messages several times faster than Python can."""
     import msgspec
 
-    strictly = msgspec.json.Decoder(Entry).decode
+    strictly: Callable[[bytes], Any] = msgspec.json.Decoder(kind).decode
 
-    def decode(line: bytes) -> Entry:
+    def leniently(line: bytes) -> Any:
         try:
             return strictly(line)
-        except msgspec.DecodeError:  # it refuses lone surrogates and NaN, which `json` writes
+        except msgspec.DecodeError:  # it refuses a BOM, and lone surrogates and NaN, which we write
             try:
-                return msgspec.convert(json.loads(line), Entry)
+                return msgspec.convert(json.loads(line), kind)
             except msgspec.ValidationError as error:
                 raise ValueError(error) from None
 
-    return decode
+    return leniently
+
+
+@cache
+def _defaults(kind: type) -> list[tuple[str, object]]:
+    return [(field.name, field.default) for field in dataclasses.fields(kind)]
 
 
 def _fields(value: Message | ToolCall | Image) -> dict[str, Any]:
-    own = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
-    return {field.name: item for field, item in own if item != field.default}
+    defaults = _defaults(type(value))  # type: ignore[arg-type]
+    return {name: item for name, usual in defaults if (item := getattr(value, name)) != usual}
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_fields).encode
 
 
 def _line(**fields: Any) -> bytes:
     fields["time"] = datetime.now(UTC).isoformat(timespec="seconds")
-    text = json.dumps(fields, ensure_ascii=False, separators=(",", ":"), default=_fields)
-    return text.encode("utf-8", "backslashreplace") + b"\n"  # which is JSON for a lone surrogate
+    # A backslash escape is also how JSON writes a lone surrogate.
+    return _encode(fields).encode("utf-8", "backslashreplace") + b"\n"

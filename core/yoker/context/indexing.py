@@ -14,7 +14,7 @@ from itertools import groupby
 from sqlite3 import Connection
 from typing import BinaryIO
 
-from yoker.context.entries import read_entry
+from yoker.context.entries import ROOT, read_entry
 from yoker.context.store import LogFile, describe
 from yoker.context.words import fold, lines_of
 from yoker.messages import Message
@@ -128,7 +128,8 @@ def _read_on(file: BinaryIO, progress: Progress) -> tuple[int, list[Line], bool]
         if not (entry or line.endswith(b"\n")):  # it may be half written
             break
         progress.offset += len(line)
-        if entry is None or entry.id <= progress.last_id:
+        grandparent = ids[-2] if ids[1:2] else ROOT  # the last id itself may be damaged
+        if entry is None or entry.id == progress.last_id or entry.id <= grandparent:
             continue
         progress.last_id, place = entry.id, bisect_right(ids, entry.parent)
         del ids[place:]

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yoker.context.entries import Branch, parse
-from yoker.errors import SessionLockedError, StorageError
-from yoker.files import make_private_folder, open_private
+from yoker.errors import SessionLockedError
+from yoker.files import explained, make_private_folder, open_private
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 READ_BUFFER = 1 << 18
+WAY_ON = "try again; or use --no-persist, or set YOKER_HOME to a folder that you can write"
 
 
 @contextlib.contextmanager
@@ -37,7 +38,7 @@ class SessionLog:
         self._known_size = 0
 
     def read(self) -> Branch:
-        with self._explained("read"):
+        with explained(f"read {self.path}"):
             if not self.path.exists():
                 return Branch()
             with self.path.open("rb", READ_BUFFER) as file:
@@ -46,7 +47,7 @@ class SessionLog:
         return branch
 
     def changed_since_read(self) -> bool:
-        with self._explained("read"):
+        with explained(f"read {self.path}"):
             return (self.path.stat().st_size if self.path.exists() else 0) != self._known_size
 
     def own(self) -> None:
@@ -55,7 +56,7 @@ class SessionLog:
         import filelock
 
         lock = filelock.FileLock(self.path.with_suffix(".lock"), mode=0o600, thread_local=False)
-        with self._explained("save"):
+        with self._saving():
             make_private_folder(self.path.parent)
             try:
                 lock.acquire(blocking=False)
@@ -70,7 +71,7 @@ class SessionLog:
         """What cannot be written now is kept, and goes ahead of the next line."""
         self._unsaved += line
         self.own()
-        with self._explained("save"), open(self.path, "a+b", 0, opener=open_private) as file:
+        with self._saving(), open(self.path, "a+b", 0, opener=open_private) as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(0, size - 1))
             is_torn = file.read(1) not in (b"", b"\n")
@@ -86,7 +87,7 @@ class SessionLog:
     def sync(self) -> None:
         """A killed process loses nothing without this; a power cut might."""
         if self._lock and self.path.exists():
-            with self._explained("save"), self.path.open("ab") as file:
+            with self._saving(), self.path.open("ab") as file:
                 os.fsync(file.fileno())
 
     def release(self) -> None:
@@ -98,12 +99,5 @@ class SessionLog:
                 self._lock.release()
                 self._lock = None
 
-    @contextlib.contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise StorageError(
-                f"Cannot {verb} the session in {self.path.parent}: {error.strerror}. Free some "
-                "space or mend that folder's permissions, then try again; or use --no-persist."
-            ) from error
+    def _saving(self) -> contextlib.AbstractContextManager[None]:
+        return explained(f"save the session in {self.path.parent}", WAY_ON)

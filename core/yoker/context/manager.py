@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from yoker.config import Home
 from yoker.context.checkpoints import Checkpoints
 from yoker.context.entries import ROOT, Branch, header_line, message_line, rewind_line
 from yoker.context.log import SessionLog
+from yoker.context.recovery import recover
 from yoker.errors import ValidationError
+from yoker.files import current_folder
 from yoker.messages import Message
 
 
@@ -66,13 +67,13 @@ class ContextManager:
 
     def copy_from(self, other: "ContextManager") -> None:
         """Make this empty session a fork of `other`, with all that can be undone there."""
+        self.checkpoints.copy_from(other.checkpoints)  # first: without its log, nobody finds it
         theirs = other._branch
         entries = zip(theirs.ids, [ROOT, *theirs.ids], theirs.messages, strict=False)
         lines = b"".join(message_line(*entry) for entry in entries)
         self._branch = Branch("", list(theirs.messages), list(theirs.ids), theirs.last_id)
         self._save(lines)
         self.rewind(len(theirs.messages))  # so that the ids go on from the original's last
-        self.checkpoints.copy_from(other.checkpoints)
 
     def sync(self) -> None:
         pass
@@ -98,7 +99,7 @@ class BasicPersistenceContextManager(ContextManager):
 
     def __init__(self, storage_path: str | Path | None = None, session_id: str = "auto") -> None:
         super().__init__(session_id)
-        folder = Path(storage_path or Home().sessions(Path.cwd())).expanduser().absolute()
+        folder = Path(storage_path or _usual_folder()).expanduser().absolute()
         self.path = folder / f"{self.session_id}.jsonl"
         self.checkpoints = Checkpoints(self.path.with_suffix(".checkpoints"))
         self._log = SessionLog(self.path)
@@ -113,10 +114,11 @@ class BasicPersistenceContextManager(ContextManager):
             self._log.own()
             if self._log.changed_since_read():
                 self._branch = self._log.read()
-        if not self._branch.damaged_lines:
-            return []
-        numbers = ", ".join(map(str, self._branch.damaged_lines[:10]))
-        return [f"Line {numbers} of {self.path} is damaged and was skipped. The rest is loaded."]
+        notices = recover(self.checkpoints, workspace)
+        if numbers := ", ".join(map(str, self._branch.damaged_lines[:10])):
+            told = f"Line {numbers} of {self.path} is damaged and was skipped. The rest is loaded."
+            notices.append(told)
+        return notices
 
     def sync(self) -> None:
         self._log.sync()
@@ -129,3 +131,9 @@ class BasicPersistenceContextManager(ContextManager):
             self._branch.workspace = str(self._began_in.resolve())
             lines = header_line(self._branch.workspace) + lines
         self._log.append(lines)
+
+
+def _usual_folder() -> Path:
+    from yoker.config import Home  # a list of sessions needs no settings
+
+    return Home().sessions(current_folder())

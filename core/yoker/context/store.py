@@ -6,14 +6,16 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from yoker.config import Home
-from yoker.context.entries import FORMAT_VERSION, parse
+from yoker.context.entries import FORMAT_VERSION, parse, refuse_newer
 from yoker.context.manager import checked_id
 from yoker.errors import SessionNotFoundError, StorageError
 from yoker.files import write_atomically
 from yoker.messages import well_formed
+
+if TYPE_CHECKING:
+    from yoker.config import Home
 
 LOG, SIDECAR, CHECKPOINTS = ".jsonl", ".json", ".checkpoints"
 MAX_TITLE = 200
@@ -53,7 +55,7 @@ class LogFile(NamedTuple):
         return Path(f"{self.folder}/{self.id}{LOG}")
 
 
-def folders(home: Home) -> list[Path]:
+def folders(home: "Home") -> list[Path]:
     return list(home.workspaces.glob("*"))
 
 
@@ -83,7 +85,7 @@ def listed(logs: list[LogFile]) -> Iterator[SavedSession]:
     return (session for session in map(describe, ordered) if session.title)
 
 
-def latest_id(home: Home, workspace: Path) -> str:
+def latest_id(home: "Home", workspace: Path) -> str:
     logs = log_files([home.sessions(workspace)])
     return next((log.id for log in logs if describe(log).title), "")
 
@@ -96,7 +98,7 @@ def describe(log: LogFile) -> SavedSession:
     return SavedSession(log.id, labels.title or title, log.modified, workspace, labels.pinned)
 
 
-def locate(home: Home, workspace: Path, session_id: str) -> Path:
+def locate(home: "Home", workspace: Path, session_id: str) -> Path:
     """The log of a session, from this workspace or else any other."""
     name = checked_id(session_id) + LOG
     for folder in (home.sessions(workspace), *folders(home)):
@@ -116,13 +118,16 @@ def labels_of(log: Path) -> Labels:
     try:
         fields = json.loads(log.with_suffix(SIDECAR).read_bytes())
         return Labels(title_of(fields.get("title", "")), fields.get("pinned") is True)
-    except (OSError, ValueError, AttributeError):
+    except (OSError, ValueError, AttributeError, RecursionError):
         return Labels()
 
 
 def save_labels(log: Path, labels: Labels) -> None:
+    sidecar = log.with_suffix(SIDECAR)
+    if sidecar.exists():
+        refuse_newer(sidecar.read_bytes(), sidecar)
     fields = {"version": FORMAT_VERSION, **labels._asdict()}
-    write_atomically(log.with_suffix(SIDECAR), json.dumps(fields).encode(), 0o600)
+    write_atomically(sidecar, json.dumps(fields).encode(), 0o600)
 
 
 def _opening(path: Path) -> tuple[str, str]:

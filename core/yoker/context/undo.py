@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from yoker.context.checkpoints import Checkpoints, FileEdit, Step
-from yoker.errors import StorageError, ValidationError
-from yoker.files import locked, write_atomically
+from yoker.context.checkpoints import Checkpoints, FileEdit, Step, name_of
+from yoker.context.recovery import WAYS_ON
+from yoker.errors import ValidationError
+from yoker.files import explained, locked, write_atomically
 from yoker.tools.changes import Change, holds
 from yoker.tools.diffing import in_the_way, merge
 from yoker.tools.text import MAX_EDIT_BYTES, decode, encode, split_lines
@@ -57,7 +58,10 @@ class Undo:
         self._checkpoints.add(Step("edit", turn, at, [edit] if edit.after else [], folders))
 
     def last_turn(self) -> Plan:
-        steps = self._checkpoints.standing()
+        steps = self._checkpoints.standing("undo")
+        last = {n: s for n, s in list(steps.items())[-1:] if s.kind == "redo" and s.unfinished}
+        if not (plan := self._plan("undo", last)).is_empty:
+            return plan
         for turn in sorted({s.turn for s in steps.values() if s.kind == "edit"}, reverse=True):
             # Commands of later turns are listed too: they may have built on these edits.
             plan = self._plan("undo", {n: s for n, s in steps.items() if s.turn >= turn})
@@ -66,7 +70,7 @@ class Undo:
         return self._plan("undo", {n: s for n, s in steps.items() if s.kind == "command"})
 
     def since(self, message_id: int) -> Plan:
-        steps = self._checkpoints.standing()
+        steps = self._checkpoints.standing("undo")
         own = ((n, s) for n, s in steps.items() if s.kind in ("edit", "command"))
         return self._plan("undo", {n: s for n, s in own if s.at >= message_id})
 
@@ -75,29 +79,35 @@ class Undo:
         steps, paths = self._checkpoints.steps, set[str]()
         for step in self._checkpoints.standing().values():
             if step.kind in ("undo", "redo") and step.at >= message_id:
-                targets = [steps[n] for n in step.reverses] or steps  # a few hunks name no step
+                named = [steps[n] for n in step.reverses if n in steps]
+                targets = named or steps.values()  # a few hunks name no step
                 earlier = {f.path for s in targets if s.at < message_id for f in s.files}
                 paths |= earlier & {file.path for file in step.files}
         return sorted(paths)
 
     def redo(self) -> Plan:
-        undos = [(n, s) for n, s in self._checkpoints.standing().items() if s.kind == "undo"]
-        plans = (self._plan("redo", {n: step}) for n, step in reversed(undos))
-        return next((plan for plan in plans if not plan.is_empty), Plan("redo", []))
+        undos = {n: s for n, s in self._checkpoints.standing("redo").items() if s.kind == "undo"}
+        for place, last in reversed(undos.items()):
+            # An undo that was cut short and the one that finished it are one.
+            same = set(last.reverses).intersection
+            parts = {n: s for n, s in undos.items() if n == place or same(s.reverses)}
+            if not (plan := self._plan("redo", parts)).is_empty:
+                return plan
+        return Plan("redo", [])
 
     def net_changes(self) -> list[FilePlan]:
         """For each file, the way back from now to a file that the session never touched."""
-        return self._reversed(edit for step in self._checkpoints.steps for edit in step.files)
+        return self._reversed(self._checkpoints.steps.values())
 
     def revert(self, path: str, hunks: Collection[int] | None = None) -> Plan:
         """One file of `net_changes`, whole or in part."""
-        files = [file for file in self.net_changes() if file.path == path]
+        files = self._reversed(self._checkpoints.steps.values(), path)
         if files and hunks is not None and not files[0].clash:
             net = Change(Path(path), files[0].then, files[0].now or b"")
             if not set(hunks) >= set(range(len(net.hunks))):
                 part = replace(files[0], then=net.revised(hunks, {}).after)
                 return Plan("undo", [part] if part.then != part.now else [])
-        steps = self._checkpoints.standing().items()
+        steps = self._checkpoints.standing("undo").items()
         edits = [n for n, s in steps if s.kind == "edit" and [f.path for f in s.files] == [path]]
         return Plan("undo", files, edits)
 
@@ -109,47 +119,38 @@ class Undo:
             raise ValidationError(f"Nothing was changed: {', '.join(clashes)} would lose edits.")
         keep = self._checkpoints.keep
         edits = [FileEdit(file.path, keep(file.now), keep(file.then)) for file in plan.files]
+        step = Step(plan.kind, 0, at, edits, plan.folders, plan.reverses, unfinished=True)
         paths = [self._root / file.path for file in plan.files]
-        try:
-            with contextlib.ExitStack() as locks:
-                for folder in sorted({path.parent for path in paths if path.parent.is_dir()}):
-                    locks.enter_context(locked(folder))
-                if not all(map(holds, paths, (file.now for file in plan.files))):
-                    raise ValidationError(
-                        "A file has just changed, so nothing was done. Try again."
-                    )
-                for path, file in zip(paths, plan.files, strict=True):
-                    _put(path, file.then)
+        with (
+            explained(f"finish the {plan.kind} in {self._root}", WAYS_ON[plan.kind]),
+            contextlib.ExitStack() as locks,
+        ):
+            for folder in sorted({path.parent for path in paths if path.parent.is_dir()}):
+                locks.enter_context(locked(folder))
+            if not all(map(holds, paths, (file.now for file in plan.files))):
+                raise ValidationError("A file has just changed, so nothing was done. Try again.")
+            self._checkpoints.add(step)
+            for path, file in zip(paths, plan.files, strict=True):
+                _put(path, file.then)
             self._tidy(plan)
-        except OSError as error:
-            raise StorageError(
-                f"Cannot write {error.filename}: {error.strerror}. Mend that and ask again; "
-                "what has been restored so far is then passed over."
-            ) from error
-        # Unlike an edit, this is noted afterwards: one that was cut short can simply be repeated.
-        step = Step(plan.kind, at=at, files=edits, folders=plan.folders, reverses=plan.reverses)
-        self._checkpoints.add(step)
+        self._checkpoints.finish(step)
 
     def _plan(self, kind: Literal["undo", "redo"], steps: dict[int, Step]) -> Plan:
         done = {n: step for n, step in steps.items() if step.kind != "command"}
         folders = sorted({folder for step in done.values() for folder in step.folders})
         return Plan(
             kind,
-            self._reversed(edit for step in done.values() for edit in step.files),
+            self._reversed(done.values()),
             list(done),
             [name for name in folders if (self._root / name).is_dir() == (kind == "undo")],
             [step.label for step in steps.values() if step.kind == "command"],
         )
 
-    def _reversed(self, edits: Iterable[FileEdit]) -> list[FilePlan]:
-        runs: dict[str, list[FileEdit]] = {}
-        for edit in edits:
-            run = runs.setdefault(edit.path, [])
-            if run and run[-1].after == edit.before:  # nobody else wrote in between
-                run[-1] = run[-1]._replace(after=edit.after)
-            else:
-                run.append(edit)
-        plans = (self._reverse_file(path, run) for path, run in sorted(runs.items()))
+    def _reversed(self, steps: Iterable[Step], only: str | None = None) -> list[FilePlan]:
+        edits: dict[str, list[FileEdit]] = {}
+        for edit in (edit for step in steps for edit in step.files if only in (None, edit.path)):
+            edits.setdefault(edit.path, []).append(edit)
+        plans = (self._reverse_file(*item) for item in sorted(edits.items()))
         return [plan for plan in plans if plan.clash or plan.now != plan.then]
 
     def _reverse_file(self, name: str, edits: list[FileEdit]) -> FilePlan:
@@ -162,7 +163,7 @@ class Undo:
             now = then = path.read_bytes() if path.exists() else None
         except OSError as error:
             return FilePlan(name, None, None, f"It cannot be read: {error.strerror}.")
-        for edit in reversed(edits):
+        for edit in _runs(edits, name_of(now)):
             before, after = map(self._checkpoints.content, (edit.before, edit.after))
             if before in (after, then):
                 continue
@@ -181,7 +182,7 @@ class Undo:
     def _tidy(self, plan: Plan) -> None:
         for name in reversed(plan.folders):
             folder = self._root / name
-            if Path(os.path.realpath(folder)) != folder:
+            if Path(os.path.realpath(folder)) != folder or folder.is_file():
                 continue
             if plan.kind == "redo":
                 folder.mkdir(parents=True, exist_ok=True)
@@ -190,6 +191,20 @@ class Undo:
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._root).as_posix()
+
+
+def _runs(edits: list[FileEdit], now: str) -> list[FileEdit]:
+    """One file's edits, the latest first, joined wherever nobody else wrote in between."""
+    runs: list[FileEdit] = []
+    for edit in reversed(edits):
+        next_found = runs[-1].before if runs else now
+        if edit.before == next_found:  # it was never written, or was taken back by hand
+            continue
+        if runs and edit.after == next_found:
+            runs[-1] = runs[-1]._replace(before=edit.before)
+        else:
+            runs.append(edit)
+    return runs
 
 
 def _is_plain(path: Path) -> bool:
