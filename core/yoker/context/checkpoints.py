@@ -19,7 +19,9 @@ from yoker.files import explained, make_private_folder, open_private, write_atom
 
 JOURNAL = "journal.jsonl"
 CONTENT_NAME = re.compile("(?:[0-9a-f]{64})?")
-OUTSIDE_PATH = re.compile(r"^/|\0|(?:^|/)\.\.(?:/|$)")
+BAD_PATH = re.compile(
+    r"^/|(?:^|/)\.\.(?:/|$)|[\0\ud800-\udc7f\udd00-\udfff]"
+)  # outside, or no name
 
 
 class FileEdit(NamedTuple):
@@ -161,5 +163,5 @@ def _read_step(line: bytes) -> Step | None:
         return None
     paths = [*step.folders, *(edit.path for edit in step.files)]
     names = (name for edit in step.files for name in (edit.before, edit.after))
-    is_sound = all(map(CONTENT_NAME.fullmatch, names)) and not any(map(OUTSIDE_PATH.search, paths))
+    is_sound = all(map(CONTENT_NAME.fullmatch, names)) and not any(map(BAD_PATH.search, paths))
     return step if is_sound else None

@@ -72,7 +72,7 @@ def read_entry(line: bytes) -> Entry | None:
     """None for a damaged line."""
     entry = decode(line, Entry)
     if entry is None or entry.type == "session":
-        return entry
+        return entry if entry and entry.workspace and entry.id == ROOT else None
     if entry.type != "message":
         entry.message = None
     elif entry.message is None:

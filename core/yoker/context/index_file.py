@@ -32,6 +32,8 @@ COMMIT;
 """
 WAIT_SECONDS = {"read": 0.02, "write": 0.1}
 PATIENCE_SECONDS = 3  # with another Yoker that holds the lock
+# Damage that SQLite does not notice shows as a value of the wrong shape.
+FAILURES = (sqlite3.Error, OSError, ValueError, TypeError, LookupError, AttributeError, MemoryError)
 
 Access = Literal["read", "write"]
 
@@ -60,7 +62,7 @@ class IndexFile:
                     generation = self.generation
                     database.execute("BEGIN IMMEDIATE" if access == "write" else "BEGIN")
                     yield database
-            except (sqlite3.Error, OSError) as error:
+            except FAILURES as error:
                 logger.info("The search index %s failed: %s", self._path, error)
                 with self._opening:
                     if generation == self.generation:
@@ -98,7 +100,7 @@ class IndexFile:
                 database.execute("PRAGMA synchronous = OFF")
                 if not database.execute("PRAGMA user_version").fetchone()[0]:
                     database.executescript(SCHEMA)
-            except sqlite3.Error:
+            except FAILURES:
                 database.close()
                 raise
             self._connections[access] = database, self.generation

@@ -5,10 +5,11 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from yoker.context.entries import FORMAT_VERSION, parse, refuse_newer
+from yoker.context.entries import FORMAT_VERSION, Branch, parse, refuse_newer
 from yoker.context.manager import checked_id
 from yoker.errors import SessionNotFoundError, StorageError
 from yoker.files import write_atomically
@@ -132,14 +133,20 @@ def save_labels(log: Path, labels: Labels) -> None:
 
 def _opening(path: Path) -> tuple[str, str]:
     """The workspace, and the title that the first message gives."""
-    lines = []
     try:
         with path.open("rb") as file:
+            lines = []
             for line in file:
                 lines.append(line)
                 if b'"role":"assistant"' in line:  # once answered, a first message stays
                     break
-        branch = parse(lines, str(path))
+            branch = parse(lines, str(path))
+            if not _first_words(branch):  # that message is damaged
+                branch = parse(chain(lines, file), str(path))
     except (OSError, StorageError):
         return "", "(cannot be read)"  # still listed: opening it says why
-    return branch.workspace, next((title_of(m.content) for m in branch.messages if m.is_prompt), "")
+    return branch.workspace, _first_words(branch)
+
+
+def _first_words(branch: Branch) -> str:
+    return next(filter(None, (title_of(m.content) for m in branch.messages if m.is_prompt)), "")

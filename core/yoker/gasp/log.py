@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -114,7 +115,8 @@ class Log:
             ending = self._started.effect("run.finished", {"run_id": run, "outcome": "interrupted"})
             self.add(encode(with_ops(ending)))
         if self._size > self._committed_size:
-            goal, outcome = self._goal_of(self._started), self._outcome
+            told = (run, self._goal_of(self._started), self._outcome)  # maybe by another writer
+            run, goal, outcome = (re.sub(r"[\0\s]+", " ", str(text))[:200] for text in told)
             trailers = f"Run-Id: {run}\nGoal: {goal}\nOutcome: {outcome}"
             self._git.commit(f"run {run}: {outcome}\n\n{trailers}", self._name)
             self._committed_size = self._size
@@ -140,7 +142,8 @@ class Log:
         if started := next(self._entries("run.started", committed), None):
             self._started, run = started, started.get("run_id")
             ending = next(self._entries("run.finished", committed), None)
-            self._outcome = _outcome_of(ending) if ending and ending.get("run_id") == run else None
+            if ending and ending.get("run_id") == run:
+                self._outcome = str(ending.get("outcome"))
 
     def _entries(self, kind: str, data: bytes) -> Iterator[Entry]:
         return (entry for entry in map(self._parse, _lines_with(kind, data)) if entry.kind == kind)
@@ -159,11 +162,7 @@ class Log:
             elif entry.kind == "run.started":
                 self._started, self._outcome = entry, None
             elif entry.kind == "run.finished":
-                self._outcome = _outcome_of(entry)
+                self._outcome = str(entry.get("outcome"))
 
     def _damaged(self, how: str) -> StorageError:
         return StorageError(f"The log {how}. Run `yoker gasp check {self._root}`.")
-
-
-def _outcome_of(ending: Entry) -> str:
-    return " ".join(str(ending.get("outcome")).split())
