@@ -1,4 +1,4 @@
-"""Times the saved-session commands on 10,000 sessions and one of 50 MB. Prints a Markdown table.
+"""Times the commands on saved sessions, at a usual size and a huge one. Prints a Markdown table.
 
 Run it as `python tests/benchmarks/sessions.py [SESSIONS]`.
 """
@@ -13,14 +13,31 @@ from pathlib import Path
 from statistics import median
 
 from yoker.config import Home
+from yoker.context import BasicPersistenceContextManager
+from yoker.context.checkpoints import FileEdit, Step
 from yoker.context.entries import header_line, message_line
 from yoker.hub import Hub, Launch
-from yoker.hub.commands import CloseSession, NewSession, ResumeSession
-from yoker.hub.saved import PreviewSession, RefreshIndex, SearchSessions
+from yoker.hub.commands import (
+    CloseSession,
+    Fork,
+    NetChanges,
+    NewSession,
+    PreviewReversal,
+    ResumeSession,
+    Reversal,
+    Reverse,
+)
+from yoker.hub.saved import (
+    DeleteSession,
+    ExportSession,
+    PreviewSession,
+    RefreshIndex,
+    SearchSessions,
+)
 from yoker.messages import Message, ToolCall, result_of
 from yoker.providers import MockProvider
 
-rng = random.Random(1)
+rng = random.Random()
 WORDS = ["the", "a", "to", "parser"]
 WORDS += ["".join(rng.choices("etaoinshrdlucmfwyp", k=rng.randint(3, 9))) for _ in range(20_000)]
 ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
@@ -52,6 +69,41 @@ def save(home, workspace, id, turns):
         return file.tell()
 
 
+def edit(home, workspace, id, count):
+    """The checkpoints of that many edits to 100 files, five a turn."""
+    checkpoints = BasicPersistenceContextManager(home.sessions(workspace), id).checkpoints
+    files = {}
+    for number in range(count):
+        name, content = f"{id}-{number % 100}.txt", prose(1_000, 8).encode()
+        change = FileEdit(name, checkpoints.keep(files.get(name)), checkpoints.keep(content))
+        checkpoints.add(Step("edit", number // 5, number, [change]))
+        files[name] = content
+    for name, content in files.items():
+        (workspace / name).write_bytes(content)
+
+
+async def one_session(hub, id, size):
+    resumes = []
+    for _ in range(3):
+        with hub.subscribe():
+            resumes.append(await timed(hub, ResumeSession(id)))
+            await hub.send(CloseSession(id))
+    report(f"Resume of {size}", resumes)
+    await hub.send(ResumeSession(id))
+    previews = [await timed(hub, PreviewReversal(id, Reversal("undo"))) for _ in range(3)]
+    report(f"Preview of an undo in {size}", previews)
+    for name, command in {
+        "Undo in": Reverse(id, Reversal("undo"), previews[0][2].digest),
+        "Review of": NetChanges(id),
+        "Preview of": PreviewSession(id, 1_500),
+        "Export of": ExportSession(id),
+        "Fork of": Fork(id),
+    }.items():
+        report(f"{name} {size}", [run := await timed(hub, command)])
+    await hub.send(CloseSession(run[2].id))
+    await hub.send(DeleteSession(run[2].id))
+
+
 async def timed(hub, command):
     start, cpu = time.perf_counter(), time.process_time()
     answer = await hub.send(command)
@@ -69,7 +121,10 @@ async def main(folder, count):
     home.sessions(folder).mkdir(parents=True)
     for number in range(count):
         save(home, folder, f"s{number}", 3)
-    megabytes = save(home, folder, "huge", 5_000) / 1e6
+    sizes = {}
+    for id, turns, edits in (("usual", 500, 200), ("huge", 5_000, 2_000)):
+        sizes[id] = f"{save(home, folder, id, turns) / 1e6:.0f} MB and {edits:,} edits"
+        edit(home, folder, id, edits)
     hub = Hub(Launch(folder, home, provider=lambda: MockProvider([])))
 
     async def repeat(name, command):
@@ -84,14 +139,9 @@ async def main(folder, count):
     print("| What | Median, ms | Worst, ms | CPU, ms |\n|---|---|---|---|")
     report(f"First list of {count:,}, with no index", [await timed(hub, SearchSessions())])
     await repeat("List again", SearchSessions())
-    await repeat(f"Preview of {megabytes:.0f} MB", PreviewSession("huge", 15_000))
     await hub.send(NewSession())  # loads what any session needs
-    resumes = []
-    for _ in range(3):
-        with hub.subscribe():
-            resumes.append(await timed(hub, ResumeSession("huge")))
-            await hub.send(CloseSession("huge"))
-    report(f"Resume of {megabytes:.0f} MB, 30,000 messages", resumes)
+    for id, size in sizes.items():
+        await one_session(hub, id, size)
     refreshing, searches = asyncio.create_task(refresh()), []
     while not refreshing.done():
         searches.append(await timed(hub, SearchSessions(rng.choice(QUERIES))))

@@ -98,6 +98,8 @@ class Archive:
 
         title, target = self.describe(id).title or id, self._workspace / os.path.expanduser(path)
         with explained(f"export to {target}", "try again; or name another path"):
+            if not os.path.basename(path):  # it names a folder, which must not become a file
+                target.stat()
             return write_new(target, title, markdown(title, self.history(id)))
 
     def delete(self, id: str) -> None:

@@ -66,6 +66,8 @@ def _owning(path: Path) -> Iterator[None]:
         log.own()
     except SessionLockedError:
         raise still_open(path.stem) from None
+    except StorageError as error:  # its advice is for a session that runs
+        raise error.__cause__ or error from None
     try:
         yield
     finally:

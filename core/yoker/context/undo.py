@@ -59,8 +59,7 @@ class Undo:
 
     def last_turn(self) -> Plan:
         steps = self._checkpoints.standing("undo")
-        last = {n: s for n, s in list(steps.items())[-1:] if s.kind == "redo" and s.unfinished}
-        if not (plan := self._plan("undo", last)).is_empty:
+        if not (plan := self._unfinished_redo_back(steps)).is_empty:
             return plan
         for turn in sorted({s.turn for s in steps.values() if s.kind == "edit"}, reverse=True):
             # Commands of later turns are listed too: they may have built on these edits.
@@ -134,6 +133,13 @@ class Undo:
                 _put(path, file.then)
             self._tidy(plan)
         self._checkpoints.finish(step)
+
+    def _unfinished_redo_back(self, steps: dict[int, Step]) -> Plan:
+        """If that is the last step. Its edits need not be those of the last turn."""
+        last = {n: s for n, s in list(steps.items())[-1:] if s.kind == "redo" and s.unfinished}
+        undos = (self._checkpoints.steps.get(n) for step in last.values() for n in step.reverses)
+        edits = [n for undo in undos if undo for n in undo.reverses]
+        return replace(self._plan("undo", last), reverses=[*last, *edits])
 
     def _plan(self, kind: Literal["undo", "redo"], steps: dict[int, Step]) -> Plan:
         done = {n: step for n, step in steps.items() if step.kind != "command"}
