@@ -19,6 +19,7 @@ from yoker_assistant.replies import compose
 from yoker_assistant.settings import Settings
 
 MAX_TRIES = 3
+BATCH = 100  # headers that are fetched at once
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +38,20 @@ class Desk:
         try:
             unread = self.inbox.unread()
             self._declined.intersection_update(unread)
-            for place in unread:
-                if place not in self._declined and not should_stop():
-                    self._admit(place)
+            new = [place for place in unread if place not in self._declined]
+            for start in range(0, len(new), BATCH):
+                if not should_stop():
+                    self._admit_all(new[start : start + BATCH])
             outcomes = [self._advance(e) for e in self.ledger.unfinished() if not should_stop()]
             return all(outcomes)
         finally:
             self.inbox.close()
+
+    def _admit_all(self, places: list[Place]) -> None:
+        self.inbox.read_ahead(places)
+        with self.ledger.together():
+            for place in places:
+                self._admit(place)
 
     def _admit(self, place: Place) -> None:
         try:

@@ -14,6 +14,7 @@ from yoker_assistant.settings import Account
 TIMEOUT_SECONDS = 60
 MAX_MAIL_BYTES = 50_000_000  # 25 MB of attachments come to 35 MB in a mail
 MAX_HEADER_BYTES = 500_000
+HEADER = f"BODY.PEEK[HEADER]<0.{MAX_HEADER_BYTES}>"
 SEEN, FLAGGED = rb"\Seen", rb"\Flagged"
 
 
@@ -31,15 +32,22 @@ class Inbox:
         self._account = account
         self._client: IMAPClient | None = None
         self._uidvalidity = 0
+        self._read_ahead: dict[Place, dict[bytes, Any]] = {}
 
     def unread(self) -> list[Place]:
         with self._connected("search the inbox") as client:
             uids = client.search(["UNSEEN", "UNDELETED"])
         return [Place(self._uidvalidity, uid) for uid in sorted(uids)]
 
+    def read_ahead(self, places: list[Place]) -> None:
+        """Fetches their headers at once. If that fails, `header` finds the mail at fault."""
+        with contextlib.suppress(MailError), self._connected("fetch the mail") as client:
+            found = client.fetch([place.uid for place in places], [HEADER])
+            self._read_ahead = {Place(self._uidvalidity, uid): found[uid] for uid in found}
+
     def header(self, place: Place) -> bytes | None:
         """None if the mail is no longer there."""
-        found = self._fetch(place, f"BODY.PEEK[HEADER]<0.{MAX_HEADER_BYTES}>")
+        found = self._read_ahead.pop(place, None) or self._fetch(place, HEADER)
         header: bytes | None = found.get(b"BODY[HEADER]<0>")
         if header and len(header) >= MAX_HEADER_BYTES:
             raise HopelessMailError("Its header is over 500 kB.")
@@ -69,7 +77,7 @@ class Inbox:
                 client.uid_expunge([place.uid])
 
     def close(self) -> None:
-        client, self._client = self._client, None
+        client, self._client, self._read_ahead = self._client, None, {}
         if client:
             with contextlib.suppress(IMAPClientError, OSError):
                 client.logout()

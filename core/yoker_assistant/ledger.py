@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import sqlite3
 import time
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -86,6 +87,17 @@ class Ledger:
             if version > FORMAT_VERSION:
                 raise StorageError(f"{path} was written by a newer Yoker. Upgrade to use it.")
             self.close = opened.pop_all().close
+
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """One wait for the disk, for changes that nothing acts on until they are all made."""
+        self._run("BEGIN")
+        try:
+            yield
+            self._run("COMMIT")
+        finally:
+            if self._database.in_transaction:
+                self._run("ROLLBACK")
 
     def find(self, fingerprint: str) -> Entry | None:
         return next(iter(self._entries("fingerprint = ?", fingerprint)), None)

@@ -4,10 +4,11 @@ import shutil
 
 import pytest
 
-from support.agents import calling, until
+from support.agents import calling, scripted, until
 from support.driver import driving
 from yoker import events
 from yoker.config import Mode
+from yoker.context import BasicPersistenceContextManager
 from yoker.errors import ValidationError
 from yoker.hub import commands
 from yoker.hub.commands import Reversal
@@ -78,6 +79,19 @@ async def test_undo_keeps_hand_edits_after_a_restart_and_outside_git(project, fi
         assert "undid the changes to a.txt" in app.told[-2]
         await app.reverse("redo")
         assert file.read_text() == edited(6, word="mine", text=edited(5))
+
+
+async def test_a_session_that_is_opened_again_knows_the_edits_made_meanwhile(project, file):
+    agent, _ = scripted(*editing(2), *editing(26), context_manager=BasicPersistenceContextManager())
+    async with agent:
+        await agent.process("one")
+    async with session(project, *editing(14), resume=agent.context.session_id) as app:
+        await app.say("two")
+    async with agent:
+        await agent.process("three")
+    async with session(project, resume=app.info.id) as app:
+        await app.reverse("undo")
+    assert file.read_text() == edited(2, 14)
 
 
 async def test_a_clash_stops_the_whole_undo(project, file):

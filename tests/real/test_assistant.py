@@ -12,7 +12,7 @@ import pytest
 import trustme
 
 from support.fake_model import Reply
-from support.gasp import runs, sound_clone
+from support.gasp import record_text, runs, sound_clone
 from support.mail import (
     DATE,
     OWNER,
@@ -146,6 +146,13 @@ def test_the_worked_example(project, server, imap, smtp, yoker):
     )
     assert (imap.holds(), imap.holds("Archive")[2]) == ([], ("new rule for deploy emails", "Seen"))
     assert "yoker-assistant" in yoker("sessions").stdout
+
+
+def test_a_mail_is_found_among_many_that_are_declined(imap, smtp, yoker):
+    strangers = [mail(sender="stranger@elsewhere.test") for _ in range(120)]
+    imap.deliver(*strangers[:110], mail("mine"), *strangers[110:])
+    told = [yoker("assistant", "--once").stderr.count("Declined mail") for _ in range(2)]
+    assert (told, smtp.subjects()) == ([120, 0], ["Re: mine"])
 
 
 def test_runs_are_recorded_without_the_password(imap, home, yoker):

@@ -80,6 +80,9 @@ class Checkpoints:
                 steps.setdefault(step.place, step)
         return dict(sorted(steps.items()))
 
+    def read_again(self) -> None:
+        vars(self).pop("steps", None)
+
     def standing(self, to_repeat: str = "") -> dict[int, Step]:
         """The steps that are not reversed. An unfinished one of that kind reverses nothing."""
         reversed_places: set[int] = set()

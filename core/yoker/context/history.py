@@ -17,8 +17,10 @@ def with_every_result(messages: Iterable[Message]) -> Iterator[Message]:
             if waiting.pop(message.call_id, None):
                 yield message
             continue
-        yield from (result_of(call, "cancelled", INTERRUPTED) for call in waiting.values())
-        waiting = {call.id: call for call in message.tool_calls}
+        for call in waiting.values():
+            yield result_of(call, "cancelled", INTERRUPTED)
+        calls = message.tool_calls if message.role == "assistant" else ()
+        waiting = {call.id: call for call in calls}
         yield message
     yield from (result_of(call, "cancelled", INTERRUPTED) for call in waiting.values())
 

@@ -114,6 +114,7 @@ class BasicPersistenceContextManager(ContextManager):
             self._log.own()
             if self._log.changed_since_read():
                 self._branch = self._log.read()
+            self.checkpoints.read_again()
         notices = recover(self.checkpoints, workspace)
         if numbers := ", ".join(map(str, self._branch.damaged_lines[:10])):
             told = f"Line {numbers} of {self.path} is damaged and was skipped. The rest is loaded."

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, StrictInt
 
+from yoker.context.log import bulk_loading
 from yoker.errors import StorageError, ValidationError
 from yoker.gasp import layout
 from yoker.gasp.entries import OPS, Entry, Json, complaint, parse
@@ -104,6 +105,7 @@ class Subject:
         return graph
 
 
+@bulk_loading()
 def check(path: str | Path) -> list[Verdict]:
     """A verdict for each check, in GASP's order. Nothing is written."""
     path = os.path.expanduser(path)
