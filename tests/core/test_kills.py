@@ -18,18 +18,22 @@ from yoker.context import BasicPersistenceContextManager
 from yoker.messages import Message
 
 SCALE = int(os.environ.get("YOKER_TEST_SCALE", "1"))
+SECONDS = {"turn": 0.02, "undo": 0.006, "redo": 0.006}
 OPPOSITE = {"undo": "redo", "redo": "undo"}
 
 
 def killed(seed, rng):
-    """All that the process printed. Half die by the clock, half right at a change of a file."""
-    fatal_change = rng.randint(1, 150) * (seed % 2)
+    """All that the process printed. Most die by the clock, the others at a change of a file."""
+    doing = ["turn", "undo", "redo", "compact", "rewind", "", ""][seed % 7]
+    fatal_change = 0 if doing else rng.randint(1, 150)
     command = [sys.executable, "-m", "support.doomed_session", str(seed), str(fatal_change)]
     env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as process:
         lines = [process.stdout.readline() for _ in range(rng.randint(1, 60))]
-        if not fatal_change:
-            time.sleep(rng.random() / 150)  # the random moment
+        if doing:
+            while lines[-1] and json.loads(lines[-1]).get("doing") != doing:
+                lines.append(process.stdout.readline())
+            time.sleep(rng.random() ** 2 * SECONDS.get(doing, 0.0002))  # the random moment
             process.kill()
         lines += process.stdout.readlines()
     assert process.returncode == -signal.SIGKILL

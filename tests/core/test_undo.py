@@ -82,7 +82,8 @@ async def test_undo_keeps_hand_edits_after_a_restart_and_outside_git(project, fi
 
 
 async def test_a_session_that_is_opened_again_knows_the_edits_made_meanwhile(project, file):
-    agent, _ = scripted(*editing(2), *editing(26), context_manager=BasicPersistenceContextManager())
+    script = [*editing(2), calling("write", path="new", content="x"), "Done."]
+    agent, _ = scripted(*script, context_manager=BasicPersistenceContextManager())
     async with agent:
         await agent.process("one")
     async with session(project, *editing(14), resume=agent.context.session_id) as app:
@@ -91,7 +92,7 @@ async def test_a_session_that_is_opened_again_knows_the_edits_made_meanwhile(pro
         await agent.process("three")
     async with session(project, resume=app.info.id) as app:
         await app.reverse("undo")
-    assert file.read_text() == edited(2, 14)
+    assert (file.read_text(), (project / "new").exists()) == (edited(2, 14), False)
 
 
 async def test_a_clash_stops_the_whole_undo(project, file):

@@ -152,7 +152,7 @@ def test_a_mail_is_found_among_many_that_are_declined(imap, smtp, yoker):
     strangers = [mail(sender="stranger@elsewhere.test") for _ in range(120)]
     imap.deliver(*strangers[:110], mail("mine"), *strangers[110:])
     told = [yoker("assistant", "--once").stderr.count("Declined mail") for _ in range(2)]
-    assert (told, smtp.subjects()) == ([120, 0], ["Re: mine"])
+    assert (told, smtp.subjects) == ([120, 0], ["Re: mine"])
 
 
 def test_runs_are_recorded_without_the_password(imap, home, yoker):
