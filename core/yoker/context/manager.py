@@ -17,7 +17,7 @@ from yoker.messages import Message
 def checked_id(session_id: str) -> str:
     if not re.fullmatch(r"\w[\w-]{0,127}", session_id, re.ASCII):
         raise ValidationError(
-            f"{session_id!r} is not a session id. Use up to 128 letters, digits, `_` and `-`."
+            f"{session_id[:140]!r} is not a session id. Use up to 128 letters, digits, `_` and `-`."
         )
     return session_id
 
