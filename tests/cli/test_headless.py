@@ -120,7 +120,7 @@ def test_a_full_disk_is_one_message_and_harms_no_session(server, yoker, home):
 
     done = yoker("--continue", "-p", "b", preexec_fn=fill_the_disk)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "Free some space" in done.stderr
+    assert "Raise the limit on file size" in done.stderr
     assert log.read_bytes() == before
 
 
