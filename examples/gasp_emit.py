@@ -18,9 +18,7 @@ def touch(path: str) -> str:
 
 
 async def main(repository: str) -> int:
-    recorder = GaspRecorder(
-        repository, agent_id="demo-agent", goal="demonstrate GASP emission", record_text=True
-    )
+    recorder = GaspRecorder(repository, agent_id="demo-agent", goal="demonstrate GASP emission")
     script = [MockReply(calls=[("touch", {"path": "hello.txt"})]), "Done: touched hello.txt"]
     async with Agent(provider=MockProvider(script), tools=[touch]) as agent:
         agent.add_event_handler(recorder)

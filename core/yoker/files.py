@@ -120,6 +120,10 @@ def current_folder() -> Path:
         raise ConfigurationError("The current folder is gone. Change to one that exists.") from None
 
 
+def resolved(path: str | Path) -> Path:
+    return (Path(path) if os.path.isabs(path) else current_folder() / path).resolve()
+
+
 def repository_root(folder: Path) -> Path:
     """The top of the git work tree around `folder`, or `folder` itself outside git."""
     return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), folder)

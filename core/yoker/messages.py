@@ -21,7 +21,7 @@ class Image:
     data: str  # base64
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # with slots, a saved one takes twice as long to load
 class Message:
     """One step of a conversation. Fields that do not belong to its role keep their defaults."""
 

@@ -12,14 +12,13 @@ import pytest
 from support.agents import until
 from support.app import in_terminal
 from support.fake_model import Reply
-from support.gasp import LOG, entries, has_logged, record_text, runs, sound_clone
+from support.gasp import LOG, entries, has_logged, runs, sound_clone
 
 EXAMPLE = Path(__file__).parents[2] / "examples/gasp_emit.py"
 
 
 @pytest.fixture
 def repo(tmp_path):
-    record_text()
     return tmp_path / "runs"
 
 
@@ -62,7 +61,6 @@ def test_the_example_emits_what_the_checker_passes(repo, yoker):
 
 
 def test_oneshot_and_batch_record_and_without_the_flag_nothing_loads(server, yoker, home):
-    record_text()
     assert yoker("--gasp=~/runs", "-p", "a").stderr == ""
     yoker("--gasp", "../runs", stdin="b\n/new\nc\n")
     assert runs(sound_clone(home / "runs")) == [(task, "completed") for task in "abc"]

@@ -8,11 +8,12 @@ import pytest
 
 from support.agents import calling, scripted
 from support.driver import driving
-from yoker import events
+from yoker import Agent, events
 from yoker.config import Home, Mode
 from yoker.context import BasicPersistenceContextManager
 from yoker.context.archive import Archive
 from yoker.errors import ConfigurationError, StorageError
+from yoker.hub.commands import Rewind
 from yoker.messages import Message
 from yoker.providers import MockReply
 
@@ -117,5 +118,24 @@ def test_a_folder_that_is_gone_is_named_and_no_export_takes_its_place(archive, p
     with pytest.raises(StorageError, match="name another path"):
         archive.export("one")
     assert not project.exists()
-    with pytest.raises(ConfigurationError, match="current folder is gone"):
-        saved()
+    for action in (saved, Agent):
+        with pytest.raises(ConfigurationError, match="current folder is gone"):
+            action()
+
+
+async def test_a_tool_says_that_the_folder_is_gone(project):
+    agent, _ = scripted(calling("bash", command="ls"), "Oh.", permission=Mode.YOLO)
+    shutil.rmtree(project)
+    await agent.process("go")
+    assert f"{project} is gone" in agent.messages[-2].content
+
+
+async def test_an_undo_and_a_rewind_are_told_even_if_the_log_is_full(project):
+    script = [calling("write", path="a", content="x"), MockReply([LONG])]
+    async with driving(project, *script, mode=Mode.YOLO) as app:
+        await app.say("go")
+        with room_for(50_000):
+            await app.reverse("undo")
+            assert "Undid" in app.seen(events.NoticeEvent)[-1].message
+            await app.send(Rewind, 0)
+        assert len(app.seen(events.SessionStartEvent)) == 2

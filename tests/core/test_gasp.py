@@ -13,7 +13,6 @@ from support.gasp import (
     git,
     has_logged,
     payloads,
-    record_text,
     recorded,
     runs,
     sound_clone,
@@ -30,7 +29,6 @@ from yoker.providers import MockProvider, MockReply
 
 @pytest.fixture
 def repo(tmp_path):
-    record_text()
     return tmp_path / "runs [1]"
 
 
@@ -333,14 +331,16 @@ async def test_cutting_leaves_no_part_of_a_key_and_plain_text_is_kept(repo):
     plain = f"the task-list in src/HTTP2/keys.py at {'3f' * 20}, max_tokens=5 ✓"
     calls = MockReply(calls=[("echo", {"text": text}) for text in (*texts, plain)])
     agent = Agent(provider=MockProvider([calls, "done"], window=10**6), tools=[echo])
-    agent.add_event_handler(GaspRecorder(repo, record_text=True))
+    agent.add_event_handler(GaspRecorder(repo))
     await agent.process(f"{'x ' * 49_990}{key}{' y' * 9_000}")
     assert "Zq9" not in (repo / LOG).read_text()
     assert payloads(repo, "tool.finished")[-1]["output_summary"] == plain
     assert len(entries(repo)[2]["payload"]["task"]) == 100_001
 
 
-async def test_by_default_nothing_that_was_said_is_recorded(tmp_path):
+async def test_with_sizes_only_nothing_that_was_said_is_recorded(tmp_path):
+    git(".", "config", "--global", "yoker.sizesOnly", "true")
+
     async def steering():
         return [Message("user", said)]
 

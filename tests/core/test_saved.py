@@ -296,11 +296,11 @@ def test_the_shell_command_loads_no_agent(yoker):
     assert not any(name in done.stderr for name in ("textual", "yoker.agent", "yoker.tools"))
 
 
-def test_the_shell_lists_the_first_hundred_and_says_so(yoker):
+def test_a_pipe_gets_every_session_and_a_limit_says_so(yoker):
     for number in range(101):
         save(f"s{number}", Message("user", "Hello"))
-    done = yoker("sessions")
+    done = yoker("sessions", "--limit", "100")
     assert (done.stdout.count("\n"), "--limit 0" in done.stderr) == (100, True)
-    assert yoker("sessions", "--limit", "0").stdout.count("\n") == 101
+    assert yoker("sessions").stdout.count("\n") == 101
     assert len(json.loads(yoker("sessions", "--json").stdout)) == 101
     assert yoker("sessions", "--limit", "-1").returncode == 2

@@ -12,7 +12,7 @@ import pytest
 import trustme
 
 from support.fake_model import Reply
-from support.gasp import record_text, runs, sound_clone
+from support.gasp import runs, sound_clone
 from support.mail import (
     DATE,
     OWNER,
@@ -156,7 +156,6 @@ def test_a_mail_is_found_among_many_that_are_declined(imap, smtp, yoker):
 
 
 def test_runs_are_recorded_without_the_password(imap, home, yoker):
-    record_text()
     imap.deliver(mail("one", f"Is it {PASSWORD}?"), mail("two"))
     assert yoker("assistant", "--once", "--gasp", "~/runs").returncode == 0
     (first, outcome), _ = runs(sound_clone(home / "runs"))

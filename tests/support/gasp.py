@@ -14,11 +14,6 @@ def git(repo, *words):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
-def record_text():
-    """Turns on, for each repository, what tells runs apart in a test."""
-    git(".", "config", "--global", "yoker.recordText", "true")
-
-
 def recorded(repo, *script, **options):
     agent, seen = scripted(*script, **options)
     GaspRecorder.attach(agent, repo)

@@ -49,7 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--all", action="store_true", help="look in every workspace, not only this folder")
-    add("--limit", type=int, metavar="N", help=f"list N, not {USUAL_LIMIT}; 0 or --json lists all")
+    add(
+        "--limit",
+        type=int,
+        metavar="N",
+        help=f"list N, or 0 for all; a terminal gets {USUAL_LIMIT}",
+    )
     add("--json", action="store_true", help="print JSON")
     add_home_flag(parser)
 
@@ -72,7 +77,8 @@ def _list(archive: "Archive", options: argparse.Namespace) -> None:
     while query and archive.refresh():
         if (rounds := rounds + 1) == 10:
             print("Bringing the search index up to date...", file=sys.stderr)
-    limit = USUAL_LIMIT if options.limit is None and not options.json else options.limit
+    is_read_by_a_person = sys.stdout.isatty() and not options.json
+    limit = USUAL_LIMIT if options.limit is None and is_read_by_a_person else options.limit
     if limit and not 0 < limit < sys.maxsize:
         options.refuse("--limit takes a number of sessions, or 0 for all")
     found = archive.search(query, options.all, limit + 1 if limit else sys.maxsize)

@@ -20,6 +20,7 @@ from yoker.config import Config, Home, Mode, ThinkingMode, load_config
 from yoker.config.logs import event_logger
 from yoker.context import ContextManager
 from yoker.errors import ValidationError
+from yoker.files import resolved
 from yoker.messages import Message, well_formed
 from yoker.providers import ModelInfo, Provider, make_provider
 from yoker.tools import Tool
@@ -61,7 +62,7 @@ class Agent:
         profile: str | None = "",
         _inherited: Toolbox | None = None,
     ) -> None:
-        self.workspace, self.home = Path(workspace).resolve(), home or Home()
+        self.workspace, self.home = resolved(workspace), home or Home()
         self.config = config or load_config(config_path, workspace=self.workspace, home=self.home)
         self.context = context_manager or ContextManager()
         self.provider = provider or make_provider(self.config, self.home)

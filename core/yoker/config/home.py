@@ -6,8 +6,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from yoker.errors import StorageError
-from yoker.files import make_private_folder, write_atomically
+from yoker.files import explained, make_private_folder, write_atomically
 
 
 def _default_folder() -> Path:
@@ -42,14 +41,10 @@ class Home:
 
     def remember(self, key: str, value: str) -> None:
         path = self._memory(key)
-        try:
+        then = "try again; or set YOKER_HOME to a folder that you can write"
+        with explained(f"save to {path.parent}", then):
             make_private_folder(path.parent)
             write_atomically(path, json.dumps({key: value}).encode(), 0o600)
-        except OSError as error:
-            raise StorageError(
-                f"Cannot save to {path.parent}: {error.strerror}. "
-                "Free some space, or set YOKER_HOME to a folder that you can write."
-            ) from error
 
     def _memory(self, key: str) -> Path:
         # A file for each key: instances that save at once cannot lose each other's values.

@@ -14,6 +14,7 @@ from yoker.config.services import ENGINE, SERVICES, ollama_host, origin, usual_a
 from yoker.config.settings import Config, Provenance, Withheld
 from yoker.config.tables import suggestion, validated
 from yoker.config.trust import Baseline, is_trusted, together, withhold, withhold_scripts
+from yoker.files import resolved
 
 # A later file adds to these lists, and so can never lift a ban.
 ADDED_UP = (("permissions", "deny"), ("permissions", "protected_files"))
@@ -41,7 +42,7 @@ def load_config(
     `manifests` and `packaged` are the settings, and the agents and skills, of trusted packages.
     `overrides` has dotted keys and comes last.
     """
-    home, workspace = home or Home(), Path(workspace).resolve()
+    home, workspace = home or Home(), resolved(workspace)
     layers = _own_layers(command)
     own = _merge(layers)
     files = {"user": str(user_file())} if user_file().exists() else {}

@@ -21,7 +21,6 @@ from yoker.gasp.masking import Masker, Withholder, known_secrets
 from yoker.gasp.run import Run
 from yoker.gasp.writer import Writer
 
-TEXT_SETTING = "yoker.recordText"  # in git's config, which no clone brings along
 PATIENT_SECONDS = 10  # the longest that the end of a turn waits for its commit
 ENDINGS = (events.TurnEndEvent, events.SessionEndEvent)
 PAUSES = (events.RequestEvent, events.ToolCallEvent, *ENDINGS)  # a notice here splits no reply
@@ -35,8 +34,8 @@ class GaspRecorder:
     A failure never reaches the turn. It goes to `notify` as a notice, or else becomes a warning,
     and is not told again until a run has been recorded.
 
-    What is said is recorded only by its size, unless `record_text` or git's `yoker.recordText` is
-    on. Then `secrets` are masked, besides the keys that `config` and `home` lead to.
+    `secrets` are masked, besides the keys that `config` and `home` lead to. Where git's
+    `yoker.sizesOnly` is on, what is said is recorded only by its size.
     """
 
     def __init__(
@@ -45,7 +44,6 @@ class GaspRecorder:
         *,
         agent_id: str = "yoker",
         goal: str = "Do what the user asks",
-        record_text: bool = False,
         secrets: Iterable[str] = (),
         config: Config | None = None,
         home: Home | None = None,
@@ -56,7 +54,6 @@ class GaspRecorder:
         self.error = ""  # why the latest run is not
         self._agent_id, self._goal, self._secrets = agent_id, goal, set(secrets)
         self._config, self._home, self._notify = config, home or Home(), notify
-        self._record_text = record_text
         self._thread = ThreadPoolExecutor(1, "gasp")
         self._untold: list[str] = []
         self._run: Run | None = None
@@ -113,8 +110,7 @@ class GaspRecorder:
         self._secrets |= known_secrets(self._config or load_user_config(), self._home)
         goal, root = Masker(self._secrets).name(self._goal), self.path.resolve()
         self._writer = Writer(root, self._agent_id, goal)
-        has_text = self._record_text or Git(root).is_on(TEXT_SETTING)
-        mask = (Masker if has_text else Withholder)(self._secrets)
+        mask = (Withholder if Git(root).is_on("yoker.sizesOnly") else Masker)(self._secrets)
         self._run = Run(event, self._writer.agent_id, goal, mask)
         self._writer.begin(with_ops(self._run.started))
 

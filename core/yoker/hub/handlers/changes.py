@@ -1,11 +1,12 @@
 """Going back: undo, redo, revert and rewind."""
 
 import asyncio
+import contextlib
 from pathlib import Path
 
 from yoker import events
 from yoker.context.undo import FilePlan, Plan
-from yoker.errors import ValidationError
+from yoker.errors import StorageError, ValidationError
 from yoker.hub import commands
 from yoker.hub.commands import FileDiff, Reversal
 from yoker.hub.handlers.route import handle
@@ -46,7 +47,8 @@ async def reverse(command: commands.Reverse, session: LiveSession) -> None:
         part = "part of " if command.reversal.hunks is not None else ""
         did = f"{'Redid' if plan.kind == 'redo' else 'Undid'} {part}the changes to {names}."
         told = note(f"The user {did[0].lower()}{did[1:]} {READ_AGAIN}", did)
-        session.agent.context.add(told)
+        with contextlib.suppress(StorageError):  # it is done, and the log keeps this for later
+            session.agent.context.add(told)
         session.publish(events.NoticeEvent(did))
 
     # Stopping half-way would leave files changed and the model not told.
@@ -69,14 +71,17 @@ async def rewind(command: commands.Rewind, session: LiveSession) -> None:
     left = await asyncio.to_thread(_plan, Reversal("since", command.message), session)
     session.require_idle()
     undone = agent.toolbox.recorder.undo.reversed_since(agent.context.ids[command.message])
-    agent.context.rewind(command.message)
-    agent.toolbox.context.seen = SeenFiles()  # the model no longer knows what it read
+    notes = []
     if names := ", ".join(file.path for file in left.files):
-        kept = f"Edits made after this point are still in {names}."
-        agent.context.add(note(f"{kept} {READ_AGAIN}", kept))
-    if names := ", ".join(undone):  # the note that said so has just left the conversation
-        changed = f"Earlier changes to {names} have since been undone or redone."
-        agent.context.add(note(f"{changed} {READ_AGAIN}", changed))
+        notes.append(f"Edits made after this point are still in {names}.")
+    if names := ", ".join(undone):  # the note that said so is about to leave the conversation
+        notes.append(f"Earlier changes to {names} have since been undone or redone.")
+    # Both happen in memory even on a full disk, and the log keeps them for its next write.
+    with contextlib.suppress(StorageError):
+        agent.context.rewind(command.message)
+    with contextlib.suppress(StorageError):
+        agent.context.add(*(note(f"{text} {READ_AGAIN}", text) for text in notes))
+    agent.toolbox.context.seen = SeenFiles()  # the model no longer knows what it read
     session.publish_history()
 
 
