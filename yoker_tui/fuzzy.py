@@ -8,14 +8,20 @@ the block with a few operations on such integers.
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
+from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 BLOCK_PATHS = 512
 GAP = b"\0\0"  # after each path: a place for a finished match, and one that stops a carry
 NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+Test = Callable[[int], object]  # of a byte
+BIT_TESTS = [(1 << bit).__and__ for bit in range(8)]
+KIND_TESTS = [
+    kind.encode().__contains__ for kind in (ascii_lowercase, ascii_uppercase, "0123456789")
+]
 
 
 class Rule(NamedTuple):
@@ -28,10 +34,11 @@ class Rule(NamedTuple):
 class PathFinder:
     """Offers `paths`, and the folders they are in. Slow to build, so build it in a thread."""
 
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Iterable[str]) -> None:
         ordered = sorted(_with_folders(paths))
-        ordered.sort(key=lambda path: (_depth(path), len(path)))
-        self._top = sorted((path for path in ordered if not _depth(path)), key=_listing_order)
+        ordered.sort(key=len)
+        ordered.sort(key=_depth)
+        self._top = sorted(takewhile(lambda path: not _depth(path), ordered), key=_listing_order)
         starts = range(0, len(ordered), BLOCK_PATHS)
         self._blocks = [_Block(ordered[start : start + BLOCK_PATHS]) for start in starts]
 
@@ -57,6 +64,11 @@ class PathFinder:
         return [path for _, path in best]
 
 
+def top_level(paths: Iterable[str]) -> set[str]:
+    """All that an empty query offers, and far quicker to index than `paths`."""
+    return {path[: path.find("/") + 1] or path for path in paths}
+
+
 def is_subsequence(query: str, text: str) -> bool:
     """Whether `text` has the letters of `query` in their order, in any case."""
     rest = iter(text.casefold())
@@ -69,16 +81,16 @@ class _Block:
         text = GAP.join(encoded) + GAP
         self._paths = paths
         self._offsets = [0, *accumulate(len(path) + len(GAP) for path in encoded)]
+        backwards = text[::-1]  # the first place is the lowest bit
+        self._anywhere = anywhere = _places(backwards, bool)
         # A byte is looked up by its halves, so memory does not grow with the alphabet.
-        lowered = text.lower()
-        self._high = [_places(lowered, range(half * 16, half * 16 + 16)) for half in range(16)]
-        self._low = [_places(lowered, range(half, 256, 16)) for half in range(16)]
-        self._anywhere = anywhere = _places(text, range(1, 256))
+        lowered = backwards.lower()
+        bits = [_places(lowered, test) for test in BIT_TESTS]
+        self._low, self._high = _by_value(bits[:4], anywhere), _by_value(bits[4:], anywhere)
 
-        names = _places(GAP.join(map(_only_name, encoded)), range(1, 256))
-        small, capitals = _places(text, range(97, 123)), _places(text, range(65, 91))
-        letters = small | capitals | _places(text, range(128, 256))
-        digits = _places(text, range(48, 58))
+        names = _places(GAP.join(map(_only_name, encoded))[::-1], bool)
+        small, capitals, digits = (_places(backwards, test) for test in KIND_TESTS)
+        letters = small | capitals | bits[7]
         inside_words = small & letters << 1 | capitals & capitals << 1 | digits & digits << 1
         words = anywhere & ~inside_words
 
@@ -112,7 +124,7 @@ class _Block:
                 onward = (anywhere + places) ^ anywhere
                 places |= onward if rule is self.loosest else onward & rule.skips
             places = (places & self._high[byte >> 4] & self._low[byte & 15]) << 1
-            if not places or not byte:  # a NUL would match the gaps
+            if not places:
                 return 0
         return places
 
@@ -123,13 +135,22 @@ class _Block:
             places &= -1 << self._offsets[index]
 
 
-def _places(text: bytes, wanted: range) -> int:
-    return int(text.translate(_binary_digits(wanted))[::-1], 2)
+def _places(backwards: bytes, test: Test) -> int:
+    return int(backwards.translate(_binary_digits(test)), 2)
 
 
 @cache
-def _binary_digits(ones: range) -> bytes:
-    return bytes(b"01"[byte in ones] for byte in range(256))
+def _binary_digits(test: Test) -> bytes:
+    return bytes(b"01"[bool(test(byte))] for byte in range(256))
+
+
+def _by_value(bits: list[int], anywhere: int) -> list[int]:
+    """The places of each number, from the places of each of its bits, the lowest first."""
+    values = [anywhere]
+    for bit in bits:
+        ones = [places & bit for places in values]
+        values = [places ^ one for places, one in zip(values, ones, strict=True)] + ones
+    return values
 
 
 def _encoded(text: str) -> bytes:
@@ -144,12 +165,10 @@ def _only_name(path: bytes) -> bytes:
 
 
 def _with_folders(paths: Iterable[str]) -> set[str]:
-    found: set[str] = set()
-    for path in paths:
-        while path and path not in found:
-            found.add(path)
-            path = path[: path.rfind("/", 0, -1) + 1]
-    return found
+    found = fresh = set(paths)
+    while fresh := {path[: path.rfind("/", 0, -1) + 1] for path in fresh} - found:
+        found |= fresh
+    return found - {""}
 
 
 def _depth(path: str) -> int:

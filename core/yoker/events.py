@@ -209,6 +209,7 @@ class ToolCallEvent(Event):
     call_id: str
     tool_name: str
     arguments: dict[str, Any]
+    by_user: bool = False  # a `!command`, and not the model's call
 
 
 @dataclass(frozen=True)

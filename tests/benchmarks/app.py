@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import termios
 import time
 from pathlib import Path
 from statistics import median
@@ -20,7 +21,7 @@ from support.terminal import Terminal
 from yoker.config import Home
 
 FAKE_MODEL = Path(__file__).parents[1] / "support" / "fake_model.py"
-NEXT_TAB, PAGE_DOWN, CTRL_HOME = "\x1b[6;5~", "\x1b[6~", "\x1b[1;5H"
+NEXT_TAB, PAGE_DOWN, CTRL_HOME, CTRL_END = "\x1b[6;5~", "\x1b[6~", "\x1b[1;5H", "\x1b[1;5F"
 
 
 @contextlib.contextmanager
@@ -29,18 +30,29 @@ def app(folder, url, *arguments, ready=r"\^P"):
         f'[backend.ollama]\nbase_url = "{url}"\nmodel = "fake"\nparameters.num_ctx = 10000000'
     )
     environment = {"HOME": str(folder), "PATH": os.environ["PATH"]}
+    environment |= dict.fromkeys(("OLLAMA_HOST", "YOKER_LMSTUDIO_URL", "YOKER_LLAMACPP_URL"), url)
     command = [sys.executable, "-m", "yoker", *arguments]
     with Terminal(command, environment, folder / "project") as terminal:
         terminal.ready = terminal.wait_for(ready, timeout=60) - terminal.started
-        time.sleep(0.5)
+        settle(terminal)
         yield terminal
 
 
-def timed(terminal, keys, shows, rest=0.3):
+def settle(terminal, quiet=0.06):
+    """Wait until the app has all but stopped working."""
+    while True:
+        before = terminal.cpu_seconds()
+        time.sleep(quiet)
+        if terminal.cpu_seconds() - before < quiet / 5:
+            return
+
+
+def timed(terminal, keys, shows, rest=True):
     since = len(terminal.chunks)
     sent = terminal.send(keys)
     took = terminal.wait_for(shows, since, timeout=15) - sent
-    time.sleep(rest)
+    if rest:
+        settle(terminal)
     return took
 
 
@@ -53,8 +65,8 @@ def tabs(folder, url):
     with app(folder, url) as terminal:
         for name in names:
             terminal.send(f"\x0eemit mixed 4000 50 {name}\rdraft{name}")
-            time.sleep(0.3)
-        switches = [timed(terminal, NEXT_TAB, f"draft{name}") for name in names * 2]
+            terminal.until(f"draft{name}")
+        switches = [timed(terminal, NEXT_TAB, f"draft{name}", rest=False) for name in names * 2]
         report("Switch tabs, with ten sessions streaming", switches)
 
 
@@ -67,11 +79,11 @@ def big_diff(folder, _):
             "From Enter to the card of a 20,000-line diff", [timed(terminal, "go\r", "waiting for")]
         )
         terminal.send("\t")
-        time.sleep(0.5)
+        terminal.until("zoom")
         opens = []
         for _ in range(5):
             opens.append(timed(terminal, "\r", "stacked"))
-            pages = [timed(terminal, PAGE_DOWN, "value", 0.05) for _ in range(10)]
+            pages = [timed(terminal, PAGE_DOWN, "value") for _ in range(10)]
             timed(terminal, "q", "value")
         report("Open that diff on the whole screen", opens)
         report("Scroll it by a page", pages)
@@ -98,22 +110,60 @@ def browser(folder, url):
             "Open the browser on 10,000 sessions, with no index",
             [timed(terminal, "\x13", "just now|ago")],
         )
-        while terminal.cpu_seconds() != (time.sleep(1) or terminal.cpu_seconds()):
-            pass  # the index is being built
+        settle(terminal, 1)  # the index is being built
         opens = []
         for _ in range(5):
             timed(terminal, "\x03", "sessions")
             opens.append(timed(terminal, "\x13", "just now|ago"))
         report("Open it again", opens)
-        report(
-            "Each key of a search", [timed(terminal, key, "just now|ago", 0.4) for key in "parser"]
-        )
+        report("Each key of a search", [timed(terminal, key, "just now|ago") for key in "parser"])
     with app(folder, url) as terminal:
         report("Show the end of a 50 MB session", [timed(terminal, "/sessions huge\r", " out ")])
     with app(folder, url, "--resume", "huge", ready=" out ") as terminal:
         report("The same, counting the start of the app", [terminal.ready])
-        report("Jump to its start", [timed(terminal, CTRL_HOME, "Thought")])
-        report("Unfold everything in it", [timed(terminal, "\x0f", "path")])
+
+
+def long_session(folder, url):
+    home, project = Home(folder / ".yoker"), folder / "project"
+    home.sessions(project).mkdir(parents=True)
+    for messages in (5_000, 50_000):
+        save(home, project, f"m{messages}", messages // 6)
+        with app(folder, url, "--resume", f"m{messages}", ready=" out ") as terminal:
+            for name, times in handling(terminal):
+                report(f"{messages:,} messages: {name}", times)
+
+
+def handling(terminal):
+    def press(keys):
+        return drawing(terminal, lambda: terminal.send(keys))
+
+    def resize(width):
+        return drawing(terminal, lambda: termios.tcsetwinsize(terminal.fd, (40, width)))
+
+    def change_theme(name):
+        press(f"/theme {name}")
+        return press("\r")
+
+    yield "resize", [resize(width) for width in (100, 140, 80, 120)]
+    yield "change of theme", [change_theme(name) for name in ("light", "dark") * 2]
+    yield "unfold or fold all", [press("\x0f") for _ in range(4)]
+    yield "jump to the top or the end", [press(key) for key in (CTRL_HOME, CTRL_END) * 2]
+    for name, query in (
+        ("a word", "parser"),
+        ("a phrase that is not there", "the to a to to a to"),
+    ):
+        press("\x06")
+        yield f"each key of finding {name}", [press(key) for key in query]
+        press("\x03")
+
+
+def drawing(terminal, act):
+    """The seconds from `act` to the last thing that the app draws for it."""
+    since, began = len(terminal.chunks), time.monotonic()
+    act()
+    terminal.wait_for(r"[\s\S]", since)
+    settle(terminal)
+    return terminal.chunks[-1][0] - began
 
 
 def main():
@@ -123,7 +173,7 @@ def main():
     ) as server:
         url = server.stdout.readline().strip()
         try:
-            for benchmark in (tabs, big_diff, completion, browser):
+            for benchmark in (tabs, big_diff, completion, browser, long_session):
                 if benchmark.__name__ in sys.argv or not sys.argv[1:]:
                     with tempfile.TemporaryDirectory() as folder:
                         (Path(folder).resolve() / "project").mkdir()
@@ -132,4 +182,5 @@ def main():
             server.kill()
 
 
-main()
+if __name__ == "__main__":
+    main()

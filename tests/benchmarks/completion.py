@@ -36,7 +36,7 @@ def milliseconds(call, *arguments):
 
 
 def main():
-    paths = repository(random.Random(1))
+    paths = repository(random.Random())
     finder, longest = PathFinder(paths), max(paths, key=len)
     cases = {
         "Empty": [""],

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from yoker_tui.transcript.markdown_cutter import MarkdownCutter
 from yoker_tui.transcript.pieces import GAP, Definition, Line, Piece, Plain
-from yoker_tui.transcript.splitter import Cutter, GrowingText, MarkdownCutter, PlainCutter
+from yoker_tui.transcript.splitter import Cutter, GrowingText, PlainCutter
 
 FOLDED_PROMPT_LINES = 20
 
@@ -17,6 +18,7 @@ class Block:
         self.is_unfolded = False
         self.above: Block | None = None
         self._pieces: list[Piece] | None = None
+        self._lowered: str | None = None
 
     def pieces(self) -> Sequence[Piece]:
         if self._pieces is None:
@@ -32,12 +34,18 @@ class Block:
         """The text behind it, for copying and finding."""
         return ""
 
+    @property
+    def lowered(self) -> str:
+        """`source` in lower case. It is kept, since a search reads all of them at every key."""
+        if self._lowered is None:
+            self._lowered = self.source.lower()
+        return self._lowered
+
     def changed(self) -> None:
-        self._pieces = None
+        self._pieces = self._lowered = None
 
     def unfold(self, is_unfolded: bool) -> None:
-        self.is_unfolded = is_unfolded
-        self.changed()
+        self.is_unfolded, self._pieces = is_unfolded, None
 
 
 def plain_pieces(text: str, style: str = "") -> list[Piece]:
@@ -72,16 +80,13 @@ class Prompt(Block):
 class Streamed(Block):
     def __init__(self, cutter: Cutter) -> None:
         super().__init__()
-        self._chunks: list[str] = []
         self._text = GrowingText(cutter)
 
     @property
     def source(self) -> str:
-        self._chunks = ["".join(self._chunks)]
-        return self._chunks[0]
+        return self._text.source
 
     def append(self, chunk: str) -> None:
-        self._chunks.append(chunk)
         self._text.append(chunk)
         self.changed()
 

@@ -9,7 +9,7 @@ from yoker.messages import CallStatus
 from yoker.tools.changes import diff_summary
 from yoker_tui.text import argument_text, call_subject, duration
 from yoker_tui.transcript.blocks import Block, plain_pieces
-from yoker_tui.transcript.hunks import PIECE_LINES, Hunks
+from yoker_tui.transcript.hunks import Hunks
 from yoker_tui.transcript.pieces import Boxed, Code, Line, Piece, Plain
 from yoker_tui.transcript.splitter import GrowingText, PlainCutter
 
@@ -134,10 +134,10 @@ class Card(Block):
 
     def _glimpse(self) -> list[Piece]:
         if self.diff and self.state in ("running", "done"):
-            first = self.hunks.all[0]
-            shown = min(PIECE_LINES, first.text.count("\n") - 1)
+            opening = self.hunks.all[0].opening()
+            shown = sum(line.joint == "\n" for line in opening.lines)
             hidden = self.diff.count("\n") - len(self.hunks.all) - shown
-            return [first.body()[0], *[Plain(f"… {hidden:,} more", "muted")] * bool(hidden)]
+            return [opening, *[Plain(f"… {hidden:,} more", "muted")] * bool(hidden)]
         if self.inner and self.state == "running":
             cards = [block for block in self.inner if isinstance(block, Card)]
             return [Line(((f"{c.call.tool_name} {c.subject}", "muted"),)) for c in cards[-3:]]

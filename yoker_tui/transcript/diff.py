@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from yoker_tui.transcript.highlight import highlight
 from yoker_tui.transcript.rows import Row, Spans, hang, wrap
+from yoker_tui.transcript.splitter import LONGEST_LINE
 
 HUNK = re.compile(r"@@ -(\d+),\d+ \+(\d+),\d+ @@")
 WORD = re.compile(r"\w+|\s+|.")
@@ -22,6 +23,8 @@ class DiffLine(NamedTuple):
     new: int
     text: str
     partner: str | None = None  # the line that takes its place, or whose place it takes
+    is_rest: bool = False  # of a very long line, whose front is above
+    joint: str = "\n"
 
 
 Pair = tuple[DiffLine | None, DiffLine | None]
@@ -46,6 +49,17 @@ def parse_hunk(hunk: str) -> list[DiffLine]:
     return lines
 
 
+def parts(line: DiffLine | None) -> list[DiffLine]:
+    """A very long line as several, so that they can go into different pieces."""
+    if line is None or len(line.text) <= LONGEST_LINE:
+        return [line] if line else []
+    texts = [line.text[at : at + LONGEST_LINE] for at in range(0, len(line.text), LONGEST_LINE)]
+    return [
+        line._replace(text=text, is_rest=number > 1, joint="\n" * (number == len(texts)))
+        for number, text in enumerate(texts, 1)
+    ]
+
+
 def paired(lines: Sequence[DiffLine]) -> Iterator[Pair]:
     for _, run in groupby(lines, lambda line: line.sign != " "):
         sides: dict[str, list[DiffLine]] = {"-": [], "+": [], " ": []}
@@ -53,7 +67,8 @@ def paired(lines: Sequence[DiffLine]) -> Iterator[Pair]:
         for line in run:
             sign = line.sign if line.sign in sides else sign  # a remark follows its line
             sides[sign].append(line)
-        yield from zip_longest(sides["-"] + sides[" "], sides["+"] + sides[" "])
+        for left, right in zip_longest(sides["-"] + sides[" "], sides["+"] + sides[" "]):
+            yield from zip_longest(parts(left), parts(right))
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,7 @@ class Look:
     file_name: str
     digits: int
     is_faded: bool = False  # for a hunk that is left out
+    wraps_at_words: bool = False
 
     def rows(self, line: DiffLine, spans: Spans, number: int, width: int) -> list[Row]:
         if line.sign == "\\":
@@ -69,11 +85,12 @@ class Look:
         row = Row(spans)
         if self.is_faded:
             row, color, ground = Row(((line.text, "muted"),)), "muted", ""
-        elif line.partner is not None:
+        elif line.partner is not None and not line.is_rest:
             for start, end in _changed_words(line.text, line.partner):
                 row = row.styled(start, end, f"text on-{ground}_word")
-        gutter = (f"{number:>{self.digits}} {mark} ", color)
-        rows = hang(wrap(row.spans, width - len(gutter[0]), at_words=False), gutter)
+        gutter = (f"{'' if line.is_rest else number:>{self.digits}} {mark} ", color)
+        *rows, last = wrap(row.spans, width - len(gutter[0]), at_words=self.wraps_at_words)
+        rows = hang([*rows, last._replace(joint=line.joint)], gutter)
         return [row.padded(width, ground and f"on-{ground}") for row in rows]
 
 
@@ -81,6 +98,10 @@ class Look:
 class Stacked:
     lines: tuple[DiffLine, ...]
     look: Look
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
 
     def rows(self, width: int) -> list[Row]:
         # Each side is lexed as the file that it is; mixed, they would confuse the lexer.
@@ -97,6 +118,10 @@ class Stacked:
 class SideBySide:
     pairs: tuple[Pair, ...]
     look: Look
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for pair in self.pairs for line in pair if line)
 
     def rows(self, width: int) -> list[Row]:
         half, rows = (width - 1) // 2, []

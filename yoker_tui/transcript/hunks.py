@@ -1,5 +1,8 @@
 """One file's diff as hunks that the user can step through, leave out or rewrite."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
 from yoker.tools import diffing
 from yoker.tools.changes import diff_summary
 from yoker.tools.text import split_lines
@@ -11,11 +14,14 @@ from yoker_tui.transcript.diff import (
     Stacked,
     paired,
     parse_hunk,
+    parts,
     split_hunks,
 )
 from yoker_tui.transcript.pieces import Line, Piece
+from yoker_tui.transcript.splitter import LONGEST_LINE
 
 PIECE_LINES = 12
+T = TypeVar("T")
 
 
 class Hunk(Block):
@@ -48,16 +54,20 @@ class Hunk(Block):
         heading = Line(
             ((f"{mark} hunk {self._place}", style), (f"{state} ", "warning")), (), ("─", "border")
         )
-        return [heading, *self.body()]
-
-    def body(self) -> list[Piece]:
-        lines, look = parse_hunk(self.text), Look(self._file_name, self._digits, self.is_left)
+        lines = parse_hunk(self.text)
+        look = Look(self._file_name, self._digits, self.is_left, wraps_at_words=self.is_split)
         if self.is_split:
-            pairs = tuple(paired(lines))
-            starts = range(0, len(pairs), PIECE_LINES)
-            return [SideBySide(pairs[i : i + PIECE_LINES], look) for i in starts]
-        starts = range(0, len(lines), PIECE_LINES)
-        return [Stacked(tuple(lines[i : i + PIECE_LINES]), look) for i in starts]
+            pairs = _batches(paired(lines), lambda pair: sum(len(x.text) for x in pair if x))
+            return [heading, *(SideBySide(batch, look) for batch in pairs)]
+        return [heading, *(Stacked(batch, look) for batch in _stacked(lines))]
+
+    def body(self) -> Sequence[Piece]:
+        return self.pieces()[1:]
+
+    def opening(self) -> Stacked:
+        """Its first few lines."""
+        lines = next(_stacked(parse_hunk(self.text)), ())
+        return Stacked(lines, Look(self._file_name, self._digits, self.is_left))
 
 
 class Hunks:
@@ -99,6 +109,22 @@ class Hunks:
         for hunk in self.all:
             hunk.is_split = side_by_side
             hunk.changed()
+
+
+def _stacked(lines: list[DiffLine]) -> Iterator[tuple[DiffLine, ...]]:
+    return _batches((part for line in lines for part in parts(line)), lambda line: len(line.text))
+
+
+def _batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[tuple[T, ...]]:
+    batch, size = list[T](), 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if len(batch) == PIECE_LINES or size >= LONGEST_LINE:
+            yield tuple(batch)
+            batch, size = [], 0
+    if batch:
+        yield tuple(batch)
 
 
 def _side(lines: list[DiffLine], sign: str) -> str:

@@ -1,25 +1,79 @@
-"""Markdown as rows."""
+"""Markdown's text as styled spans, and the pieces that only Markdown has."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
-from yoker_tui.transcript.pieces import Code
-from yoker_tui.transcript.rows import Row, Span, Spans, cleaned, hang, wrap
-from yoker_tui.transcript.table import table_rows
+from yoker_tui.transcript.pieces import Piece, Wrapper
+from yoker_tui.transcript.rows import Row, Span, Spans, hang, wrap
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
-    from markdown_it.tree import SyntaxTreeNode as Node
+    from markdown_it.token import Token
 
-INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
-HEADING_STYLES = {"h1": "accent bold underline", "h2": "accent bold"}
+INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "a": "accent underline"}
+HEADING_STYLES = {1: "accent bold underline", 2: "accent bold"}
+MARKUP = re.compile(r"[\\`*_~<&\n\r]|\]\(")
+INDENTED = re.compile(r"\n +")
+MOST_BRACKETS = 64  # in a piece; with more its links show as typed, as each is slow to rule out
+
+
+class Container(NamedTuple):
+    """A list's item or a quote."""
+
+    indent: int  # of an item's text in the source
+    first: Span
+    rest: Span
+
+
+QUOTE = Container(0, ("▎ ", "border"), ("▎ ", "border"))
+
+
+@lru_cache(maxsize=64)
+def item(marker: str, indent: int) -> Container:
+    shown = f"{marker} " if marker[1:] else "• "
+    return Container(indent, (shown, "accent"), (" " * len(shown), ""))
+
+
+@dataclass(frozen=True)
+class Nested(Wrapper):
+    """A piece in containers, of which the first `shown` have had their markers further up."""
+
+    containers: tuple[Container, ...]
+    shown: int
+
+    def rows(self, width: int) -> list[Row]:
+        gutters, room = [], width
+        for depth, container in reversed(list(enumerate(self.containers))):
+            if room - len(container.rest[0]) < width // 3:  # the outer ones make way for the text
+                break
+            room -= len(container.rest[0])
+            gutters.append((container, depth >= self.shown))
+        rows = list(self.inner.rows(room))
+        for container, is_new in gutters:
+            rows = hang(rows, container.first if is_new else container.rest, container.rest)
+            if is_new and container is not QUOTE:
+                rows[0] = rows[0]._replace(lead=0)  # a copied list keeps its markers
+        return rows
+
+
+@dataclass(frozen=True)
+class Prose:
+    text: str
+    style: str = ""
+
+    def rows(self, width: int) -> list[Row]:
+        return wrap(inline(self.text.strip(), self.style), width)
+
+
+def heading(text: str, level: int) -> Piece:
+    return Prose(text, HEADING_STYLES.get(level, "bold"))
 
 
 @cache
-def parser() -> "MarkdownIt":
+def parser(*without: str) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     class Parser(MarkdownIt):
@@ -30,94 +84,49 @@ def parser() -> "MarkdownIt":
             return url  # it is only ever shown
 
     # HTML and link definitions stay as typed: a terminal would have to drop them.
-    return Parser("js-default").disable("reference")
-
-
-@dataclass(frozen=True)
-class Prose:
-    source: str
-
-    def rows(self, width: int) -> list[Row]:
-        from markdown_it.tree import SyntaxTreeNode
-
-        tree = SyntaxTreeNode(parser().parse(self.source))
-        return self._stack(tree.children, width)
-
-    def _stack(self, nodes: Sequence["Node"], width: int) -> list[Row]:
-        """Blocks under each other, apart where the source has a blank line."""
-        lines, rows = self.source.split("\n"), list[Row]()
-        for node in nodes:
-            above = "".join(lines[node.map[0] - 1 : node.map[0]]) if node.map else ""
-            if rows and (not above.strip(" \t>") or node.type == "heading"):
-                rows.append(Row())
-            rows += self._block(node, max(width, 4))
-        return rows
-
-    def _block(self, node: "Node", width: int) -> list[Row]:
-        match node.type:
-            case "paragraph":
-                return wrap(_inline(node, ""), width)
-            case "heading":
-                return wrap(_inline(node, HEADING_STYLES.get(node.tag, "bold")), width)
-            case "bullet_list" | "ordered_list":
-                return self._stack(node.children, width)
-            case "list_item":
-                marker = (f"{node.info}{node.markup} " if node.info else "• ", "accent")
-                inner = self._stack(node.children, width - len(marker[0])) or [Row()]
-                first, *others = hang(inner, marker)
-                return [first._replace(lead=0), *others]  # a copied list keeps its markers
-            case "blockquote":
-                bar = ("▎ ", "border")
-                return hang(self._stack(node.children, width - 2) or [Row()], bar, bar)
-            case "fence" | "code_block":
-                return Code(node.content.removesuffix("\n"), language_of(node.info)).rows(width)
-            case "table":
-                return _table(node, width)
-        return [Row((("─" * width, "border"),))]
+    return Parser("js-default", {"maxNesting": 20}).disable(["reference", *without])
 
 
 def code_blocks(source: str) -> list[str]:
-    tokens = parser().parse(source)
+    tokens = parser("inline").parse(source)
     return [token.content for token in tokens if token.type in ("fence", "code_block")]
 
 
-def language_of(info: str) -> str:
-    return re.split(r"[\s,:{]", info.strip())[0]
+def inline(text: str, style: str = "") -> Spans:
+    if not MARKUP.search(text):
+        return ((text, style),)
+    may_link = "](" in text and text.count("[") <= MOST_BRACKETS
+    reader = parser() if may_link else parser("link", "image")
+    [line] = reader.parseInline(INDENTED.sub("\n", text))
+    return tuple(_spans(line.children or [], style))
 
 
-def _inline(node: "Node", style: str) -> Iterator[Span]:
-    for child in node.children:
-        match child.type:
-            case "text":
-                yield child.content, style
-            case "softbreak" | "hardbreak":
-                yield "\n", style
-            case "code_inline":
-                yield child.content, f"{style} type"
-            case "link" | "image":
-                label = list(_inline(child, f"{style} accent underline"))
-                yield from label
-                # The target is always in sight, so a label cannot disguise it.
-                target = str(child.attrs.get("href") or child.attrs.get("src") or "")
-                if target.removeprefix("mailto:") != "".join(text for text, _ in label):
-                    yield f" ({target})", "muted"
-            case "strong" if child.markup == "__" and _is_one_word(child):
-                yield f"__{child.children[0].content}__", style  # as in __init__.py
-            case _:
-                yield from _inline(child, f"{style} {INLINE_STYLES.get(child.type, '')}".strip())
+def _spans(tokens: list["Token"], style: str) -> list[Span]:
+    """A loop, since emphasis can be nested deeper than calls can."""
+    spans: list[Span] = []
+    opened: list[tuple[Token, int, str]] = []  # with where it began, and the style around it
+    for token in tokens:
+        if token.nesting > 0:
+            opened.append((token, len(spans), style))
+            if INLINE_STYLES[token.tag] not in style:
+                style = f"{style} {INLINE_STYLES[token.tag]}".strip()
+        elif token.nesting < 0:
+            opener, start, style = opened.pop()
+            if opener.tag == "a":
+                spans += _target(str(opener.attrs["href"]), spans[start:])
+            elif opener.markup == "__" and len(spans) == start + 1 and spans[-1][0].isidentifier():
+                spans[-1] = (f"__{spans[-1][0]}__", style)  # as in __init__.py
+        elif token.type == "image":
+            label = _spans(token.children or [], f"{style} {INLINE_STYLES['a']}")
+            spans += (*label, *_target(str(token.attrs["src"]), label))
+        elif token.type == "code_inline":
+            spans.append((token.content, f"{style} type"))
+        elif token.content or token.tag == "br":
+            spans.append((token.content or "\n", style))
+    return spans
 
 
-def _is_one_word(node: "Node") -> bool:
-    return [child.type for child in node.children] == ["text"] and (
-        node.children[0].content.isidentifier()
-    )
-
-
-def _table(node: "Node", width: int) -> list[Row]:
-    lines = [line for section in node.children for line in section.children]
-    cells: list[list[Spans]] = [
-        [cleaned(_inline(cell, "" if index else "bold")) for cell in line.children]
-        for index, line in enumerate(lines)
-    ]
-    alignments = [str(cell.attrs.get("style", "")).rpartition(":")[2] for cell in lines[0].children]
-    return table_rows(cells, alignments, width)
+def _target(target: str, label: list[Span]) -> Iterator[Span]:
+    """It is always in sight, so a label cannot disguise it."""
+    if target.removeprefix("mailto:") != "".join(text for text, _ in label):
+        yield f" ({target})", "muted"

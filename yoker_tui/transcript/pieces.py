@@ -10,6 +10,10 @@ from yoker_tui.transcript.rows import Row, Span, Spans, fit, hang, width_of, wra
 
 
 class Piece(Protocol):
+    @property
+    def text(self) -> str:
+        """What it is drawn from, so that a search can pass it by without laying it out."""
+
     def __hash__(self) -> int: ...
 
     def rows(self, width: int) -> Sequence[Row]: ...
@@ -22,11 +26,10 @@ def layout(piece: Piece, width: int) -> Sequence[Row]:
 
 @dataclass(frozen=True)
 class Gap:
+    text = ""
+
     def rows(self, width: int) -> list[Row]:
         return [Row()]
-
-
-GAP = Gap()
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,15 @@ class Line:
     right: Spans = ()
     filler: Span = (" ", "")
 
+    @property
+    def text(self) -> str:
+        return Row(self.left + self.right).text
+
     def rows(self, width: int) -> list[Row]:
         return [fit(self.left, self.right, width, self.filler)]
+
+
+GAP, RULE = Gap(), Line((), (), ("─", "border"))
 
 
 @dataclass(frozen=True)
@@ -57,47 +67,58 @@ class Plain:
 
 @dataclass(frozen=True)
 class Definition:
-    """A term in a column of its own, with its text beside it."""
+    """A term in a column of its own, with its meaning beside it."""
 
     term: str
     column: int
-    text: str
+    meaning: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.term} {self.meaning}"
 
     def rows(self, width: int) -> list[Row]:
         column = min(self.column, width // 2)
-        first, *others = wrap([(self.text, "")], width - column)
+        first, *others = wrap([(self.meaning, "")], width - column)
         term = fit([(self.term, "accent")], (), column).spans
         return [first._replace(spans=term + first.spans), *hang(others, (" " * column, ""))]
 
 
 @dataclass(frozen=True)
 class Code:
-    source: str
+    text: str
     language: str
 
     def rows(self, width: int) -> list[Row]:
         return [
             row.after((" ", "")).padded(width, "on-surface")
-            for line in highlight(self.source.split("\n"), self.language)
+            for line in highlight(self.text.split("\n"), self.language)
             for row in wrap(line, width - 2, at_words=False)
         ]
 
 
 @dataclass(frozen=True)
-class Continued:
-    """A piece that ends in the middle of a very long line."""
-
+class Wrapper:
     inner: Piece
-    joint: str
 
-    def rows(self, width: int) -> list[Row]:
-        rows = list(self.inner.rows(width)) or [Row()]
-        return [*rows[:-1], rows[-1]._replace(joint=self.joint)]
+    @property
+    def text(self) -> str:
+        return self.inner.text
 
 
 @dataclass(frozen=True)
-class Boxed:
-    inner: Piece
+class Continued(Wrapper):
+    """A piece that ends in the middle of a very long line."""
+
+    joint: str
+
+    def rows(self, width: int) -> list[Row]:
+        *rows, last = self.inner.rows(width)
+        return [*rows, last._replace(joint=self.joint)]
+
+
+@dataclass(frozen=True)
+class Boxed(Wrapper):
     style: str
 
     def rows(self, width: int) -> list[Row]:

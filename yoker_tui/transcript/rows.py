@@ -1,6 +1,7 @@
 """Styled text, fitted to a width. All text passes through here, and leaves inert."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
@@ -9,6 +10,7 @@ from yoker_tui.text import inert
 
 Span = tuple[str, str]  # text, and style words for the palette
 Spans = tuple[Span, ...]
+WIDEST_CELL = 8  # in characters, with marks and joiners
 
 
 class Row(NamedTuple):
@@ -66,7 +68,12 @@ def hang(rows: Sequence[Row], first: Span, rest: Span | None = None) -> list[Row
 
 def fit(left: Iterable[Span], right: Iterable[Span], width: int, filler: Span = (" ", "")) -> Row:
     """One row with `right` at its end. What does not fit is cut from `left`."""
-    left, right = (cleaned((t.replace("\n", " "), s) for t, s in side) for side in (left, right))
+    left, right = (
+        cleaned(
+            (text[: max(1, width) * WIDEST_CELL].replace("\n", " "), style) for text, style in side
+        )
+        for side in (left, right)
+    )
     room = max(0, width - width_of(right))
     if width_of(left) > room:
         text = "".join([text for text, _ in left])
@@ -98,8 +105,13 @@ def fitting(text: str, start: int, cells: int) -> int:
     if window.isascii():
         return min(cells, len(window))
     if cell_len(window) <= cells:  # marks and joiners take no cell of their own
-        window = text[start : start + cells * 8]
-    return len(next(filter(None, chop_cells(window, cells)), ""))
+        window = text[start : start + cells * WIDEST_CELL]
+    return _first_row(window, cells)
+
+
+@lru_cache(maxsize=512)  # a growing piece asks about the same rows for each frame
+def _first_row(text: str, cells: int) -> int:
+    return len(next(filter(None, chop_cells(text, cells)), ""))
 
 
 def _breaks(text: str, width: int, at_words: bool) -> Iterator[tuple[int, int, str]]:

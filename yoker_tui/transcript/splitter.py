@@ -4,30 +4,35 @@ The cuts depend on the text alone, never on how it was chunked.
 """
 
 import copy
-import re
 from collections.abc import Callable
-from typing import Protocol
 
-from yoker_tui.transcript.markdown import Prose, language_of
-from yoker_tui.transcript.pieces import GAP, Code, Continued, Piece
+from yoker_tui.transcript.pieces import Continued, Piece
 
-LONGEST_LINE = 4_000
-LONGEST_PROSE = 6_000
-CODE_LINES, MOST_CODE_LINES = 16, 200
-PLAIN_LINES = 20
-FENCE = re.compile(r"( {0,3})(`{3,}(?!.*`)|~{3,})(.*)")
-LIST_ITEM = re.compile(r" {0,3}(?:[-*+]|\d{1,9}[.)])(?:\s|$)")
-TABLE_RULE = re.compile(r"[\s|:-]+")
+LONGEST_LINE = 2_000
+PAUSE_WITHIN = 500  # of the end of such a line
+PAUSES = (". ", "。", ", ", " ")
+PLAIN_LINES, PLAIN_SIZE = 20, 500
 
 
-class Cutter(Protocol):
-    """Takes text line by line, and gives back the pieces that are complete."""
+class Cutter:
+    """Takes text line by line, and adds to `pieces` whenever one is complete."""
 
-    lines: list[str]
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        self.lines: list[str] = []  # of the piece under way
+        self.size = 0  # of those lines
 
-    def take(self, line: str) -> list[Piece]: ...
+    def take(self, line: str) -> None:
+        raise NotImplementedError
 
-    def flush(self) -> list[Piece]: ...
+    def take_front(self, front: str) -> None:
+        """The start of a line, which ends a piece. What is taken next goes on from it."""
+        self.take(front)
+        self.flush()
+
+    def flush(self) -> None:
+        """End the piece under way."""
+        raise NotImplementedError
 
 
 class GrowingText:
@@ -35,118 +40,80 @@ class GrowingText:
 
     def __init__(self, cutter: Cutter, text: str = "") -> None:
         self._cutter = cutter
-        self._uncut = [text]
-        self._complete: list[Piece] = []
+        self._seen: list[str] = []
+        self._fresh = [text]
+        self._last_line = ""
+        self._complete = 0  # how many of the cutter's pieces
+
+    @property
+    def source(self) -> str:
+        self._seen, self._fresh = ["".join(self._seen)], ["".join(self._fresh)]
+        return self._seen[0] + self._fresh[0]
 
     def append(self, chunk: str) -> None:
-        self._uncut.append(chunk)
+        self._fresh.append(chunk)
 
     def pieces(self) -> list[Piece]:
-        *lines, last = "".join(self._uncut).split("\n")
+        cutter, fresh = self._cutter, "".join(self._fresh)
+        self._seen.append(fresh)
+        self._fresh = []
+        del cutter.pieces[self._complete :]
+        *lines, last = (self._last_line + fresh).split("\n")
         for line in lines:
-            self._complete += self._cutter.take(self._shortened(line).removesuffix("\r"))
-        last = self._shortened(last)
-        self._uncut = [last]
+            cutter.take(self._shortened(line).removesuffix("\r"))
+        self._last_line = self._shortened(last)
+        self._complete = len(cutter.pieces)
         # The last line may yet turn into anything, so it is tried on a copy.
-        trial = copy.copy(self._cutter)
-        trial.lines = list(trial.lines)
-        tried = trial.take(last.removesuffix("\r")) if last else []
-        return self._complete + tried + trial.flush()
+        trial = copy.copy(cutter)
+        trial.lines = list(cutter.lines)
+        if self._last_line:
+            trial.take(self._last_line.removesuffix("\r"))
+        trial.flush()
+        return cutter.pieces
 
     def _shortened(self, line: str) -> str:
         """Cut the front of a very long line into pieces of its own, and return the rest."""
-        start = 0
+        start, pieces = 0, self._cutter.pieces
         while len(line) - start > LONGEST_LINE:
-            limit = start + LONGEST_LINE
-            space = line.rfind(" ", limit - 200, limit)
-            pieces = self._cutter.take(line[start : limit if space < 0 else space])
-            *others, last = pieces + self._cutter.flush() or [GAP]
-            self._complete += [*others, Continued(last, "" if space < 0 else " ")]
-            start = limit if space < 0 else space + 1
+            front, count = _up_to_a_pause(line[start : start + LONGEST_LINE]), len(pieces)
+            self._cutter.take_front(front.removesuffix(" "))
+            if len(pieces) > count:
+                pieces[-1] = Continued(pieces[-1], " " * front.endswith(" "))
+            start += len(front)
         return line[start:]
 
 
-class PlainCutter:
+class PlainCutter(Cutter):
     def __init__(self, make: Callable[[str, bool], Piece]) -> None:
         """`make` gets a piece's text, and whether it is the first."""
-        self.lines: list[str] = []
-        self._make, self._is_first = make, True
+        super().__init__()
+        self._make = make
 
-    def take(self, line: str) -> list[Piece]:
-        if line.strip() or self.lines or not self._is_first:
+    def take(self, line: str) -> None:
+        if self.lines or self.pieces or line.strip():
             self.lines.append(line)
-        return self.flush() if len(self.lines) >= PLAIN_LINES else []
+            self.size += len(line)
+        if len(self.lines) >= PLAIN_LINES or self.size >= PLAIN_SIZE:
+            self.flush()
 
-    def flush(self) -> list[Piece]:
-        if not self.lines:
-            return []
-        piece = self._make("\n".join(self.lines), self._is_first)
-        self.lines, self._is_first = [], False
-        return [piece]
-
-
-class MarkdownCutter:
-    """Cuts between top-level blocks and list items, and inside long code, tables and prose."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self._size = 0
-        self._fence: re.Match[str] | None = None
-        self._in_list = self._after_blank = self._wants_gap = self._has_begun = False
-
-    def take(self, line: str) -> list[Piece]:
-        if self._fence:
-            return self._take_code(line, self._fence)
-        if not line.strip():
-            self.lines += [""] * bool(self.lines)
-            self._after_blank = True
-            return []
-        at_margin = not line[0].isspace()
-        fence = FENCE.match(line) if at_margin or not self._in_list else None
-        is_item = bool(LIST_ITEM.match(line))
-        pieces = []
-        if fence or (self._after_blank and (at_margin or not self.lines)):
-            pieces = self.flush()
-            self._wants_gap = True
-        elif is_item and at_margin and self._in_list:
-            pieces = self.flush()
-        elif self._size > LONGEST_PROSE and at_margin:
-            is_table = "".join(self.lines[1:2]).count("|") and TABLE_RULE.fullmatch(self.lines[1])
-            header = self.lines[:2] if is_table else []
-            pieces = self.flush()
-            self.lines = header
-        self._after_blank, self._fence = False, fence
-        if not fence:
-            self.lines.append(line)
-            self._size += len(line)
-            self._in_list |= is_item
-        return pieces
-
-    def flush(self) -> list[Piece]:
-        if not self.lines:
-            return []
-        text = "\n".join(self.lines)
-        piece = Code(text, language_of(self._fence[3])) if self._fence else Prose(text.rstrip())
-        pieces: list[Piece] = [GAP, piece] if self._wants_gap and self._has_begun else [piece]
-        self.lines, self._size = [], 0
-        self._in_list, self._wants_gap, self._has_begun = False, False, True
-        return pieces
-
-    def _take_code(self, line: str, fence: re.Match[str]) -> list[Piece]:
-        indent, marks = fence[1], fence[2]
-        bare = line.strip()
-        if bare.startswith(marks) and not bare.strip(marks[0]) and not line.startswith("    "):
-            pieces = self.flush()
-            self._fence, self._after_blank = None, True
-            return pieces
-        self.lines.append(line.removeprefix(indent))
-        count = len(self.lines)
-        is_long = count >= MOST_CODE_LINES or (count >= CODE_LINES and _is_closed(self.lines))
-        return self.flush() if is_long else []
+    def flush(self) -> None:
+        if self.lines:
+            self.pieces.append(self._make("\n".join(self.lines), not self.pieces))
+            self.lines, self.size = [], 0
 
 
-def _is_closed(lines: list[str]) -> bool:
-    """Whether no string or comment seems to run on, so that a lexer can start afresh."""
-    text = "\n".join(lines)
-    is_open = any(text.count(quote) % 2 for quote in ('"""', "'''", "`"))
-    return not is_open and text.rfind("/*") <= text.rfind("*/")
+def is_balanced(text: str) -> bool:
+    """Whether no code span, emphasis or link seems to run on past its end."""
+    is_open = text.count("`") % 2 or text.count("*") % 2 or text.count("**") % 2
+    return not is_open and text.rfind("[") <= text.rfind("]")
+
+
+def _up_to_a_pause(text: str) -> str:
+    """The row ends where the piece does, so the end of a sentence is best."""
+    front = text
+    for pause in PAUSES:
+        if (found := text.rfind(pause, -PAUSE_WITHIN)) >= 0:
+            front = text[: found + len(pause)]
+            if is_balanced(front):
+                break
+    return front

@@ -41,10 +41,10 @@ class Transcript:
     def apply(self, event: events.Event) -> Card | None:
         """Returns the card that the event was about, if any."""
         match event:
-            case events.ContentChunkEvent(text) if self._reply:
-                self._reply.append(text)
-            case events.ThinkingChunkEvent(text) if self.thought:
-                self.thought.append(text)
+            case events.ContentChunkEvent() if self._reply:
+                self._reply.append(event.text)
+            case events.ThinkingChunkEvent() if self.thought:
+                self.thought.append(event.text)
             case events.ContentStartEvent():
                 self._reply = Reply()
                 self._said.append(self._add(self._reply))
@@ -58,11 +58,9 @@ class Transcript:
             ):
                 self._prompt = Prompt(message, index, attached)
                 self._add(self._prompt)
-            case events.ToolCallEvent(call_id):
+            case events.ToolCallEvent(call_id, by_user=by_user):
                 self._open[call_id] = card = Card(event, self._speaker)
-                self._add(card).is_unfolded |= call_id.startswith(
-                    "own_"
-                )  # the user asked to see it
+                self._add(card).is_unfolded |= by_user  # who asked to see it
             case _ if card_ := self._open.get(getattr(event, "call_id", "")):
                 return self._apply_to_card(card_, event)
             case _:

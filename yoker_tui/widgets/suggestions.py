@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from textual.message import Message
 
 from yoker.errors import YokerError
-from yoker_tui.fuzzy import PathFinder
+from yoker_tui.fuzzy import PathFinder, top_level
 from yoker_tui.widgets.menu import Choice, Menu, narrowed
 
 MOST_ROWS = 8
@@ -76,7 +76,11 @@ class Suggestions(Menu):
             self.run_worker(work, exclusive=True)  # type: ignore[arg-type]
 
     async def _load_paths(self) -> None:
-        self._finder = await asyncio.to_thread(PathFinder, await self._sources.paths())
+        paths = await self._sources.paths()
+        if not self._finder.find(""):  # the first list need not wait for the whole index
+            self._finder = await asyncio.to_thread(lambda: PathFinder(top_level(paths)))
+            self.post_message(self.Loaded())
+        self._finder = await asyncio.to_thread(PathFinder, paths)
 
     async def _load_arguments(self, command: str) -> None:
         self._arguments = await self._sources.arguments_of(command)

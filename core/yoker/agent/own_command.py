@@ -8,7 +8,7 @@ from yoker.agent.calls import CallRunner
 from yoker.agent.gate import Gate
 from yoker.config import Config, Mode
 from yoker.errors import StorageError
-from yoker.events import ErrorEvent
+from yoker.events import ErrorEvent, Event, ToolCallEvent
 from yoker.messages import Message, ToolCall
 from yoker.tools import BUILTIN_TOOLS
 
@@ -31,12 +31,17 @@ async def run_own_command(agent: Agent, command: str) -> None:
             )
         )
 
+    async def emit(event: Event) -> None:
+        await agent.emit(
+            replace(event, by_user=True) if isinstance(event, ToolCallEvent) else event
+        )
+
     box, bash = agent.toolbox, {tool.name: tool for tool in BUILTIN_TOOLS if tool.name == "bash"}
     unbound = replace(
         box.permissions, mode=Mode.YOLO, config=Config.model_validate({}), source="you"
     )
     gate = Gate(bash, unbound, box.recorder, agent.emit, None, replace(box.extensions, members=()))
-    runner = CallRunner(gate, box.context, agent.emit)
+    runner = CallRunner(gate, box.context, emit)
     call = ToolCall(f"own_{os.urandom(6).hex()}", "bash", {"command": command, "timeout": HOUR})
     try:
         await runner.run([call], record)

@@ -91,7 +91,7 @@ def _end(replies: list[Message]) -> events.TurnEndEvent:
 
 
 def _call(call: ToolCall, result: Message) -> Iterator[events.Event]:
-    yield events.ToolCallEvent(call.id, call.name, call.arguments)
+    yield events.ToolCallEvent(call.id, call.name, call.arguments, by_user=result.role == "user")
     if result.diff:
         yield events.ToolContentEvent(call.id, call.name, result.path, result.diff)
     if result.preview:

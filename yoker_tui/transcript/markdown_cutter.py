@@ -1,0 +1,237 @@
+"""Finds Markdown's blocks line by line, and cuts the long ones.
+
+markdown-it reads only whole documents, and takes too long to do so for each frame. So the rules
+for blocks are here, and the tests hold them to markdown-it's.
+"""
+
+import re
+from enum import Enum, auto
+
+from yoker_tui.transcript.markdown import QUOTE, Container, Nested, Prose, heading, item
+from yoker_tui.transcript.pieces import GAP, RULE, Code, Piece
+from yoker_tui.transcript.splitter import Cutter, is_balanced
+from yoker_tui.transcript.table import Table, is_table
+
+DEEPEST = 20  # lists and quotes within each other; further marks show as typed
+PROSE_SIZE, CODE_LINES = 1_000, 16  # past these a piece ends where nothing seems to run on
+MOST_SIZE, MOST_LINES = 6_000, 200  # and past these it ends anyway
+START = re.compile(
+    r"""[ ]{0,3}(?:
+        (?P<quote>>[ ]?)
+      | (?P<rule>(?P<stroke>[-*_])(?:[ ]*(?P=stroke)){2,}+[ ]*$)
+      | (?P<item>(?P<marker>[-*+]|[0-9]{1,9}[.)])(?:$|[ ]{1,4}(?=[^ ])|[ ]))
+      | (?P<heading>\#{1,6}(?=[ ]|$))
+      | (?P<fence>`{3,}+(?!.*`)|~{3,})
+    )""",
+    re.VERBOSE,
+)
+QUOTED = re.compile(r" *> ?")
+UNDERLINE = re.compile(r" {0,3}(?:=+|-+) *")
+CLOSING_HASHES = re.compile(r" #++ *$")
+NAME_END = re.compile(r"[\s,:{]")
+INDENT = "    "
+
+
+class Leaf(Enum):
+    """A block that holds text, and no other blocks."""
+
+    PARAGRAPH = auto()
+    HEADING = auto()
+    RULE = auto()
+    FENCE = auto()
+    INDENTED = auto()
+    TABLE = auto()
+
+
+class MarkdownCutter(Cutter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._open: tuple[Container, ...] = ()  # outermost first
+        self._shown = 0  # how many of those have a piece in them
+        self._leaf: Leaf | None = None
+        self._level = 0  # of a heading
+        self._fence = self._language = ""
+        self._fence_indent = 0
+        self._after_blank = self._wants_gap = self._is_mid_line = False
+
+    def take(self, line: str) -> None:
+        if self._is_mid_line:
+            self._is_mid_line = False
+            self._add(line)
+            return
+        if "\t" in line:
+            line = line.replace("\t", INDENT) if self._leaf is Leaf.FENCE else line.expandtabs(4)
+        rest, depth = self._inside(line) if self._open else (line, 0)
+        if not (self._leaf and self._goes_on(rest, depth == len(self._open))):
+            self._close(depth)
+            self._begin(rest)
+        self._after_blank = not line.strip(" >")
+
+    def take_front(self, front: str) -> None:
+        super().take_front(front)
+        self._is_mid_line = True
+        if self._leaf in (None, Leaf.RULE, Leaf.TABLE):
+            self._leaf = Leaf.PARAGRAPH
+
+    def flush(self) -> None:
+        if self.lines or (self._leaf is Leaf.FENCE and not self._is_mid_line):
+            self._emit(self._piece())
+            self.lines, self.size = [], 0
+        elif self._shown < len(self._open):  # a marker with nothing behind it
+            self._emit(GAP)
+
+    def _inside(self, line: str) -> tuple[str, int]:
+        """The line without the marks of the containers that it stays in, and their number."""
+        for depth, container in enumerate(self._open):
+            if container is QUOTE:
+                if not (quoted := QUOTED.match(line)):
+                    return line, depth
+                line = line[quoted.end() :]
+            elif line[: container.indent].strip(" ") or (self._is_bare(depth) and not line.strip()):
+                return line, depth
+            else:
+                line = line[container.indent :]
+        return line, len(self._open)
+
+    def _is_bare(self, depth: int) -> bool:
+        """Whether that is the innermost container, and has nothing in it yet."""
+        return not self._leaf and self._shown <= depth == len(self._open) - 1
+
+    def _goes_on(self, line: str, is_inside: bool) -> bool:
+        """Gives the line to the leaf under way, if it belongs there."""
+        leaf = self._leaf
+        if leaf is Leaf.PARAGRAPH:  # which alone may go on without its containers' marks
+            return self._extends_paragraph(line, is_inside)
+        if not is_inside:
+            return False
+        if leaf is Leaf.FENCE:
+            self._extend_fence(line)
+        elif leaf is Leaf.INDENTED and not line[:4].strip(" "):
+            self._add_code(line[4:])
+        elif leaf is Leaf.TABLE and line[:4].strip() and not START.match(line):
+            self._add_row(line)
+        else:
+            return False
+        return True
+
+    def _extends_paragraph(self, line: str, is_inside: bool) -> bool:
+        if not line.strip(" "):
+            return False
+        if is_inside and is_table(self.lines[-1], line):
+            header = self.lines.pop()
+            if self.lines:
+                self.flush()
+            self._leaf, self.lines, self.size = Leaf.TABLE, [header, line], 0
+        elif is_inside and UNDERLINE.fullmatch(line):
+            self._leaf, self._level = Leaf.HEADING, 1 if "=" in line else 2
+        elif (start := START.match(line)) and not (is_inside and _is_weak_item(start)):
+            return False
+        else:
+            if self.size > PROSE_SIZE and (self._is_full() or is_balanced("\n".join(self.lines))):
+                self.flush()
+            self._add(line)
+        return True
+
+    def _extend_fence(self, line: str) -> None:
+        if self._fence in line and line[:4] != INDENT and not line.strip().strip(self._fence[0]):
+            self.flush()
+            self._leaf = None
+        else:
+            indent = self._fence_indent
+            self._add_code(line[:indent].lstrip(" ") + line[indent:] if indent else line)
+
+    def _add_code(self, line: str) -> None:
+        count = len(self.lines)
+        may_end = count >= CODE_LINES and not count % 4 and _is_closed("\n".join(self.lines))
+        is_trailing = self._leaf is Leaf.INDENTED and not (line.strip() and self.lines[-1].strip())
+        if (may_end and not is_trailing) or self._is_full():
+            self.flush()
+        self._add(line)
+
+    def _add_row(self, line: str) -> None:
+        head = self.lines[:2]
+        if self._is_full():  # the columns are measured anew, so the header is repeated
+            self.flush()
+            self.lines = head
+        self.lines.append(line)
+        self.size += max(len(line), len(head[0]))  # a short row is filled up with cells
+
+    def _add(self, line: str) -> None:
+        self.lines.append(line)
+        self.size += len(line)
+
+    def _is_full(self) -> bool:
+        return self.size > MOST_SIZE or len(self.lines) >= MOST_LINES
+
+    def _close(self, depth: int) -> None:
+        """End the leaf, and all containers but the first `depth`."""
+        if self._leaf or depth < len(self._open):
+            self.flush()
+            self._leaf, self._open = None, self._open[:depth]
+            self._shown = min(self._shown, depth)
+
+    def _begin(self, line: str) -> None:
+        if self._shown == len(self._open):
+            self._wants_gap = self._after_blank
+        while (start := START.match(line)) and start.lastgroup in ("quote", "item"):
+            if len(self._open) >= DEEPEST:
+                break
+            line = line[start.end() :]
+            if marker := start["marker"]:
+                indent = start.end() if line.strip() else start.end("marker") + 1
+                self._open += (item(marker, indent),)
+            else:
+                self._open += (QUOTE,)
+        if start and start["fence"]:
+            self._leaf, self._fence, self._fence_indent = (
+                Leaf.FENCE,
+                start["fence"],
+                start.start("fence"),
+            )
+            self._language = language_of(line[start.end() :])
+        elif start and start["heading"]:
+            self._leaf, self._level = Leaf.HEADING, len(start["heading"])
+            self._add(CLOSING_HASHES.sub("", line[start.end() :]))
+        elif line.strip(" "):
+            is_code = line.startswith(INDENT)
+            is_rule = start and start["rule"]
+            self._leaf = Leaf.INDENTED if is_code else Leaf.RULE if is_rule else Leaf.PARAGRAPH
+            self._add(line.removeprefix(INDENT))
+
+    def _piece(self) -> Piece:
+        leaf, text = self._leaf, "\n".join(self.lines)
+        if leaf is Leaf.PARAGRAPH:
+            return Prose(text)
+        if leaf is Leaf.FENCE:
+            return Code(text, self._language)
+        if leaf is Leaf.TABLE:
+            return Table(text)
+        if leaf is Leaf.HEADING:
+            self._wants_gap |= self._shown == len(self._open)
+            return heading(text, self._level)
+        if leaf is Leaf.INDENTED:
+            return Code("\n".join(map(str.rstrip, self.lines)).rstrip(), "")
+        return RULE
+
+    def _emit(self, piece: Piece) -> None:
+        around, shown = self._open, self._shown
+        if self._wants_gap and self.pieces:
+            self.pieces.append(Nested(GAP, around[:shown], shown) if shown else GAP)
+        self.pieces.append(Nested(piece, around, shown) if around else piece)
+        self._shown, self._wants_gap = len(around), False
+
+
+def language_of(info: str) -> str:
+    return NAME_END.split(info.strip(), maxsplit=1)[0]
+
+
+def _is_weak_item(start: re.Match[str]) -> bool:
+    """An empty item, or a number but 1, does not break into a paragraph."""
+    marker = start["marker"]
+    return bool(marker) and (int(marker[:-1] or 1) != 1 or not start.string[start.end() :].strip())
+
+
+def _is_closed(code: str) -> bool:
+    """Whether no string or comment seems to run on, so that a lexer can start afresh."""
+    is_open = code.count('"""') % 2 or code.count("'''") % 2 or code.count("`") % 2
+    return not is_open and code.rfind("/*") <= code.rfind("*/")
