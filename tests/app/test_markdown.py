@@ -1,31 +1,18 @@
+import os
 import random
 
 import pytest
 from rich.cells import cell_len
 
-from support.fake_model import markdown
+from support.documents import document, whole
+from support.fake_model import SHAPES, markdown
 from yoker import events
-from yoker_tui.transcript.markdown import Prose
-from yoker_tui.transcript.pieces import layout
+from yoker_tui.transcript.blocks import Reply
+from yoker_tui.transcript.selection import Point, Selection
 from yoker_tui.transcript.transcript import Transcript
 from yoker_tui.transcript.viewport import Position, Viewport
 
-FRAGMENTS = [
-    *("# Title\n", "\n", "\n\n", "words and **more** ", "- item\n", "  - inner\n", "12. twelve\n"),
-    *("```py\n", "```\n", "~~~\n", "  ```\n", "> quote\n", "| a | b |\n", "|--|--|\n", "---\n"),
-    *(
-        "東京 ",
-        "👩‍👩‍👧 ",
-        "e\u0301",
-        "\t",
-        "    code\n",
-        "[x](http://a.test) ",
-        "`",
-        "*",
-        "\r\n",
-        "\x1b",
-    ),
-]
+SCALE = int(os.environ.get("YOKER_TEST_SCALE", 1))
 
 
 def streamed(chunks, width=40):
@@ -75,34 +62,86 @@ def test_a_wide_table_loses_no_word():
         assert all(word in shown(table, width) for word in ("gamma", "three", "six", "seven"))
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_any_chunking_draws_the_same_rows_and_they_fit(seed):
-    rng = random.Random(seed)
-    text = "".join(rng.choices(FRAGMENTS, k=60)) + "long " * rng.choice([0, 0, 2000])
-    cuts = sorted(rng.sample(range(len(text)), 30))
-    chunks = [text[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
-    rows = streamed(chunks)
-    assert rows == streamed([text])
-    assert all(cell_len(row.text) <= 40 and "\x1b" not in row.text for row in rows)
+def rows_of(pieces, width):
+    return [row for piece in pieces for row in piece.rows(width)]
 
 
-@pytest.mark.parametrize("seed", "ABCDE")
-def test_pieces_draw_what_one_whole_parse_would(seed):
-    text = "".join(markdown("mixed", 600, seed))
-    assert [row.text for row in streamed([text])] == [row.text for row in Prose(text).rows(40)]
+def chunked(text, rng, count):
+    cuts = sorted(rng.choices(range(len(text) + 1), k=count))
+    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
 
 
-def test_a_frame_lays_out_only_what_is_on_screen():
-    transcript = Transcript()
-    for turn in range(200):
-        transcript.apply(events.ContentStartEvent())
-        transcript.apply(events.ContentChunkEvent("".join(markdown("mixed", 300, str(turn)))))
-    view = Viewport(transcript.blocks)
-    view.resize(77, 40)
-    before = layout.cache_info().misses
-    assert len(view.frame()) == 40
-    first_frame = layout.cache_info().misses
-    transcript.apply(events.ContentChunkEvent(" more"))
-    view.frame()
-    assert first_frame - before < 40
-    assert layout.cache_info().misses - first_frame <= 2
+@pytest.mark.parametrize("seed", range(6 * SCALE))
+def test_at_any_cut_a_reply_shows_what_one_whole_parse_would(seed):
+    rng, compared = random.Random(seed), 0
+    for _ in range(60):
+        reply, width = Reply(), rng.choice([rng.randint(1, 12), rng.randint(13, 130)])
+        for chunk in chunked(document(rng), rng, 3):
+            reply.append(chunk)
+            rows = rows_of(reply.pieces(), width)
+            assert all(cell_len(row.text) <= max(width, 8) for row in rows), reply.source
+            assert not any("\x1b" in row.text for row in rows)
+            if (pieces := whole(reply.source.removesuffix("\r"))) is not None:
+                assert rows == rows_of(pieces, width), reply.source
+                compared += 1
+    assert compared > 200
+
+
+@pytest.mark.parametrize("shape", ["mixed", "code", "lines", "nested", "quote", "listed"])
+def test_the_cuts_in_a_long_block_do_not_show(shape):
+    text = "".join(markdown(shape, 1500, "A"))
+    assert streamed([text]) == rows_of(whole(text), 40)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_cuts_do_not_depend_on_the_chunks(shape):
+    text = "".join(markdown(shape, 1500, "B"))[:12_000]
+    assert streamed(chunked(text, random.Random(shape), 10)) == streamed([text])
+
+
+@pytest.mark.parametrize("opening", ["", "> ", "- ", "```\n", "# "])
+@pytest.mark.parametrize("unit", ["東京。", "x", "- a > b ", "[", "# 1. Go. "])
+def test_a_very_long_line_is_copied_as_it_was_written(opening, unit):
+    line, reply = f"a{unit * (7000 // len(unit))}z", Reply()
+    reply.append(opening + line)
+    view = Viewport([reply])
+    view.resize(80, 10)
+    everything = Selection(Point(Position(), 0), Point(Position(1), 0))
+    assert everything.text(view).removeprefix("• ") == line
+
+
+def test_a_long_table_keeps_every_row_under_a_header():
+    lines = shown("| n | note |\n|-|-|\n" + "".join(f"| {n} | x |\n" for n in range(500)))
+    cells = [line.split()[0] for line in lines.split("\n") if "│" in line]
+    assert [cell for cell in cells if cell != "n"] == [str(n) for n in range(500)]
+    assert cells.count("n") == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "*" * 900 + "core" + "*" * 900,
+        "> " * 900 + "core",
+        "- " * 900 + "core",
+        "![" * 30 + "core" + "](a.b)" * 30,
+        "[" * 900 + "core" + "](a.b)",
+        "".join(f"{'  ' * depth}- a\n" for depth in range(60)) + " " * 120 + "- core",
+    ],
+    ids=["emphasis", "quotes", "items", "images", "brackets", "indented items"],
+)
+def test_deep_nesting_loses_no_text(text):
+    rows = streamed([text], 30)
+    assert "core" in "".join(row.text[row.lead : len(row.text) - row.trail] for row in rows)
+    assert all(cell_len(row.text) <= 30 for row in rows)
+
+
+def test_inline_styles_nest():
+    [row] = streamed(["**a *b* `c`** ~~d~~ [*e*](f.g)"])
+    assert [(text, style.split()) for text, style in row.spans if text.strip()] == [
+        ("a ", ["bold"]),
+        ("b", ["bold", "italic"]),
+        ("c", ["bold", "type"]),
+        ("d", ["strike"]),
+        ("e", ["accent", "underline", "italic"]),
+        (" (f.g)", ["muted"]),
+    ]

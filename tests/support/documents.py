@@ -81,7 +81,7 @@ def whole(source):
     """The pieces of `source`, one for each block of text. None where markdown-it errs."""
     lines, pieces, shown = source.replace("\r\n", "\n").split("\n"), [], 0
     tokens = BLOCKS.parse(source.removesuffix("\n") + "\n")
-    if _strays_from_the_specification(tokens):
+    if _strays_from_the_specification(tokens, lines):
         return None
 
     def walk(nodes, around):
@@ -104,17 +104,21 @@ def whole(source):
     return pieces
 
 
-def _strays_from_the_specification(tokens):
-    """It lets indented code end a paragraph in a list, and it takes for a table's header a line
-    that begins another block, but not one that goes on a paragraph without its marks."""
-    if any(
-        t.level > 1 and re.search(r"\|[^\n]*\n *[|:-]*-[ |:-]*$", t.content, re.M) for t in tokens
-    ):
-        return True
+def _strays_from_the_specification(tokens, lines):
     ends = {token.map[1] for token in tokens if token.type == "paragraph_open"}
     headers = (tokens[at + 4].content for at, t in enumerate(tokens) if t.type == "table_open")
-    return any(token.type == "code_block" and token.map[0] in ends for token in tokens) or any(
-        header and header[0] != "a" for header in headers
+    margins = [len(re.match(r"[^a|:]*", line.replace("--", ":"))[0]) for line in lines]
+    return (
+        # It lets indented code end a paragraph in a list.
+        any(token.type == "code_block" and token.map[0] in ends for token in tokens)
+        # For a table's header it takes a line that begins another block,
+        or any(re.match(r"[-*+>#`~\d]", header) for header in headers)
+        # but none that goes on a paragraph without the marks of its containers.
+        or any(
+            "|" in lines[at - 1] and re.fullmatch(r"[ >]+[|:-][ |:-]+", line)
+            for at, line in enumerate(lines)
+            if at and margins[at] > margins[at - 1]
+        )
     )
 
 

@@ -16,6 +16,10 @@ from yoker_tui.widgets.block_view import BlockView
 SIDE_BY_SIDE_FROM = 120
 ROW_STEPS = {"j": 1, "k": -1}
 PAGE_STEPS = {"pagedown": 1, "pageup": -1}
+CLASH = (
+    "Nothing will be changed: that would lose the later edits shown below. "
+    "Take those out by hand first, or revert the other files one by one in /review."
+)
 
 
 class Sheet(Dialog[bool]):
@@ -135,12 +139,6 @@ class PreviewScreen(Sheet):
             self.view.scroll_rows(-3 if key == "up" else 3)
         elif key == "enter" and self._is_possible:
             self.close(True)
-
-
-CLASH = (
-    "Nothing will be changed: that would lose the later edits shown below. "
-    "Take those out by hand first, or revert the other files one by one in /review."
-)
 
 
 def file_blocks(file: FileDiff, above: Block | None = None) -> list[Block]:

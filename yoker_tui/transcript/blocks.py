@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from yoker_tui.transcript.markdown_cutter import MarkdownCutter
 from yoker_tui.transcript.pieces import GAP, Definition, Line, Piece, Plain
-from yoker_tui.transcript.splitter import Cutter, GrowingText, PlainCutter
+from yoker_tui.transcript.splitter import LONGEST_LINE, Cutter, GrowingText, PlainCutter
 
 FOLDED_PROMPT_LINES = 20
 
@@ -171,10 +171,15 @@ class Listing(Block):
 
     def compose(self) -> list[Piece]:
         column = max(len(term) for term, _, _ in self._lines) + 2
-        return [
-            Definition(term, column, text) if term else Plain(text, "muted")
-            for term, _, text in self._lines
-        ]
+        pieces: list[Piece] = []
+        for term, _, text in self._lines:
+            if term and len(text) <= LONGEST_LINE:
+                pieces.append(Definition(term, column, text))
+            else:
+                pieces += plain_pieces(f"{term} {text}" if term else text, "muted") or [
+                    Plain("", "muted")
+                ]
+        return pieces
 
 
 class Text(Block):

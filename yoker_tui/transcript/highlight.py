@@ -8,7 +8,6 @@ from yoker_tui.transcript.rows import Span, Spans
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-MAX_HIGHLIGHTED = 20_000  # characters at once; some lexers crawl on minified code
 STYLES = {
     "Comment.Preproc": "keyword",
     "Comment": "muted italic",
@@ -33,11 +32,9 @@ STYLES = {
 
 def highlight(lines: list[str], language: str) -> list[Spans]:
     """The spans of each line. `language` is a name, or a file's name."""
-    source = "\n".join(lines) + "\n"
-    lexer = _lexer(language) if language and len(source) <= MAX_HIGHLIGHTED else None
-    if lexer:
+    if language and any(lines) and (lexer := _lexer(language)):
         spans: list[list[Span]] = [[]]
-        for _, kind, text in lexer.get_tokens_unprocessed(source):
+        for _, kind, text in lexer.get_tokens_unprocessed("\n".join(lines) + "\n"):
             style = _style(kind)
             for index, part in enumerate(text.split("\n")):
                 if index:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "a": "accent underline"}
 HEADING_STYLES = {1: "accent bold underline", 2: "accent bold"}
 MARKUP = re.compile(r"[\\`*_~<&\n\r]|\]\(")
+NARROWEST = 4  # a wide character of code, and its margins
 INDENTED = re.compile(r"\n +")
 MOST_BRACKETS = 64  # in a piece; with more its links show as typed, as each is slow to rule out
 
@@ -44,11 +45,15 @@ class Nested(Wrapper):
     containers: tuple[Container, ...]
     shown: int
 
+    @property
+    def text(self) -> str:
+        return "".join(new.first[0] for new in self.containers[self.shown :]) + self.inner.text
+
     def rows(self, width: int) -> list[Row]:
         gutters, room = [], width
         for depth, container in reversed(list(enumerate(self.containers))):
-            if room - len(container.rest[0]) < width // 3:  # the outer ones make way for the text
-                break
+            if room - len(container.rest[0]) < max(width // 3, NARROWEST):
+                break  # the outer ones make way for the text
             room -= len(container.rest[0])
             gutters.append((container, depth >= self.shown))
         rows = list(self.inner.rows(room))

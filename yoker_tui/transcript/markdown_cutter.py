@@ -123,7 +123,7 @@ class MarkdownCutter(Cutter):
                 self.flush()
             self._leaf, self.lines, self.size = Leaf.TABLE, [header, line], 0
         elif is_inside and UNDERLINE.fullmatch(line):
-            self._leaf, self._level = Leaf.HEADING, 1 if "=" in line else 2
+            self._become_heading(1 if "=" in line else 2)
         elif (start := START.match(line)) and not (is_inside and _is_weak_item(start)):
             return False
         else:
@@ -183,20 +183,21 @@ class MarkdownCutter(Cutter):
             else:
                 self._open += (QUOTE,)
         if start and start["fence"]:
-            self._leaf, self._fence, self._fence_indent = (
-                Leaf.FENCE,
-                start["fence"],
-                start.start("fence"),
-            )
+            self._leaf, self._fence = Leaf.FENCE, start["fence"]
+            self._fence_indent = start.start("fence")
             self._language = language_of(line[start.end() :])
         elif start and start["heading"]:
-            self._leaf, self._level = Leaf.HEADING, len(start["heading"])
+            self._become_heading(len(start["heading"]))
             self._add(CLOSING_HASHES.sub("", line[start.end() :]))
         elif line.strip(" "):
             is_code = line.startswith(INDENT)
             is_rule = start and start["rule"]
             self._leaf = Leaf.INDENTED if is_code else Leaf.RULE if is_rule else Leaf.PARAGRAPH
             self._add(line.removeprefix(INDENT))
+
+    def _become_heading(self, level: int) -> None:
+        self._leaf, self._level = Leaf.HEADING, level
+        self._wants_gap |= self._shown == len(self._open)
 
     def _piece(self) -> Piece:
         leaf, text = self._leaf, "\n".join(self.lines)
@@ -207,7 +208,6 @@ class MarkdownCutter(Cutter):
         if leaf is Leaf.TABLE:
             return Table(text)
         if leaf is Leaf.HEADING:
-            self._wants_gap |= self._shown == len(self._open)
             return heading(text, self._level)
         if leaf is Leaf.INDENTED:
             return Code("\n".join(map(str.rstrip, self.lines)).rstrip(), "")

@@ -11,7 +11,7 @@ from yoker_tui.transcript.pieces import Continued, Piece
 LONGEST_LINE = 2_000
 PAUSE_WITHIN = 500  # of the end of such a line
 PAUSES = (". ", "。", ", ", " ")
-PLAIN_LINES, PLAIN_SIZE = 20, 500
+PLAIN_LINES = 20
 
 
 class Cutter:
@@ -66,8 +66,8 @@ class GrowingText:
         # The last line may yet turn into anything, so it is tried on a copy.
         trial = copy.copy(cutter)
         trial.lines = list(cutter.lines)
-        if self._last_line:
-            trial.take(self._last_line.removesuffix("\r"))
+        if unfinished := self._last_line.removesuffix("\r"):
+            trial.take(unfinished)
         trial.flush()
         return cutter.pieces
 
@@ -93,7 +93,7 @@ class PlainCutter(Cutter):
         if self.lines or self.pieces or line.strip():
             self.lines.append(line)
             self.size += len(line)
-        if len(self.lines) >= PLAIN_LINES or self.size >= PLAIN_SIZE:
+        if len(self.lines) >= PLAIN_LINES or self.size >= LONGEST_LINE:
             self.flush()
 
     def flush(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, cast
 
+from textual._compositor import LayoutUpdate
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -33,8 +34,16 @@ class Canvas(Widget):
         old, new = self._shown, self.rows()
         self._shown = new
         changed = [y for y in range(height) if old[y : y + 1] != new[y : y + 1]]
-        if changed:
-            self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
+        if not changed:
+            return
+        crop = Region(0, changed[0], width, changed[-1] - changed[0] + 1)
+        area = crop.translate(self.region.offset)
+        if self._is_in_plain_sight(area):
+            # The compositor would render all that lies behind too, at a third of a frame's cost.
+            strips = self.render_lines(crop)
+            self.app._display(self.screen, LayoutUpdate([[strip] for strip in strips], area))
+        else:
+            self.refresh(crop)
 
     def on_resize(self) -> None:
         self.repaint()
@@ -49,3 +58,10 @@ class Canvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         return self.render_lines(Region(0, y, self.size.width, 1))[0]
+
+    def _is_in_plain_sight(self, area: Region) -> bool:
+        if self.screen.is_active and not self.app._batch_count:
+            for widget, (region, clip) in self.screen._compositor.visible_widgets.items():
+                if region.overlaps(area):  # the foremost one that does
+                    return widget is self and clip.contains_region(area)
+        return False

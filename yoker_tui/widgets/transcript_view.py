@@ -106,11 +106,8 @@ class TranscriptView(BlockView, can_focus=True):
             self.moved()
 
     def on_key(self, event: events.Key) -> None:
-        block, key, offered = (
-            self.cursor,
-            event.key,
-            {key.lower(): does for key, does in self.keys().items()},
-        )
+        block, key = self.cursor, event.key
+        offered = {name.lower(): does for name, does in self.keys().items()}
         if block is None or key in ("escape", "tab", "shift+tab"):
             self.post_message(self.Left(event.character or "" if event.is_printable else ""))
         elif key in STEPS:
