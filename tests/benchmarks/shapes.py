@@ -6,7 +6,9 @@ Run it as `python tests/benchmarks/shapes.py [SHAPE...]`. It prints two Markdown
 import random
 import sys
 import tempfile
+import threading
 import time
+from itertools import chain
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -28,10 +30,10 @@ class Bench:
         self.terminal.until("Ask about this folder")
         settle(self.terminal)
 
-    def expect(self, shape, pieces, rate=0):
+    def expect(self, shape, pieces):
         is_thought = shape == "thought"
         text, thinking = ([], pieces) if is_thought else (pieces, [])
-        self.start_afresh(Reply([*text, "\n\nFINISHED"], thinking, rate=rate))
+        self.start_afresh(Reply(chain(text, ["\n\nFINISHED"]), thinking))
 
     def burst(self, shape, pieces):
         self.expect(shape, pieces)
@@ -39,11 +41,19 @@ class Bench:
 
     def trickle(self, shape, pieces):
         """The CPU for each second, once the block is already long."""
-        last = pieces[-RATE // 2 :]
-        self.expect(shape, ["".join(pieces[: -len(last)]), " LATE", *last], RATE)
-        terminal, since = self.terminal, len(self.terminal.chunks)
-        timed(terminal, "go\r", "LATE", rest=False)
-        began, before = time.monotonic(), terminal.cpu_seconds()
+        terminal, has_settled = self.terminal, threading.Event()
+
+        def paced():
+            yield "".join(pieces[:-RATE]) + " LATE"
+            has_settled.wait(60)
+            for piece in pieces[-RATE:]:
+                time.sleep(1 / RATE)
+                yield piece
+
+        self.expect(shape, paced())
+        timed(terminal, "go\r", "LATE")
+        since, began, before = len(terminal.chunks), time.monotonic(), terminal.cpu_seconds()
+        has_settled.set()
         terminal.wait_for("FINISHED", since)
         return (terminal.cpu_seconds() - before) / (time.monotonic() - began)
 
