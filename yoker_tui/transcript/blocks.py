@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from yoker_tui.transcript.markdown_cutter import MarkdownCutter
 from yoker_tui.transcript.pieces import GAP, Definition, Line, Piece, Plain
-from yoker_tui.transcript.splitter import Cutter, GrowingText, MarkdownCutter, PlainCutter
+from yoker_tui.transcript.splitter import LONGEST_LINE, Cutter, GrowingText, PlainCutter
 
 FOLDED_PROMPT_LINES = 20
 
@@ -17,6 +18,7 @@ class Block:
         self.is_unfolded = False
         self.above: Block | None = None
         self._pieces: list[Piece] | None = None
+        self._lowered: str | None = None
 
     def pieces(self) -> Sequence[Piece]:
         if self._pieces is None:
@@ -32,12 +34,18 @@ class Block:
         """The text behind it, for copying and finding."""
         return ""
 
+    @property
+    def lowered(self) -> str:
+        """`source` in lower case. It is kept, since a search reads all of them at every key."""
+        if self._lowered is None:
+            self._lowered = self.source.lower()
+        return self._lowered
+
     def changed(self) -> None:
-        self._pieces = None
+        self._pieces = self._lowered = None
 
     def unfold(self, is_unfolded: bool) -> None:
-        self.is_unfolded = is_unfolded
-        self.changed()
+        self.is_unfolded, self._pieces = is_unfolded, None
 
 
 def plain_pieces(text: str, style: str = "") -> list[Piece]:
@@ -72,16 +80,13 @@ class Prompt(Block):
 class Streamed(Block):
     def __init__(self, cutter: Cutter) -> None:
         super().__init__()
-        self._chunks: list[str] = []
         self._text = GrowingText(cutter)
 
     @property
     def source(self) -> str:
-        self._chunks = ["".join(self._chunks)]
-        return self._chunks[0]
+        return self._text.source
 
     def append(self, chunk: str) -> None:
-        self._chunks.append(chunk)
         self._text.append(chunk)
         self.changed()
 
@@ -166,10 +171,15 @@ class Listing(Block):
 
     def compose(self) -> list[Piece]:
         column = max(len(term) for term, _, _ in self._lines) + 2
-        return [
-            Definition(term, column, text) if term else Plain(text, "muted")
-            for term, _, text in self._lines
-        ]
+        pieces: list[Piece] = []
+        for term, _, text in self._lines:
+            if term and len(text) <= LONGEST_LINE:
+                pieces.append(Definition(term, column, text))
+            else:
+                pieces += plain_pieces(f"{term} {text}" if term else text, "muted") or [
+                    Plain("", "muted")
+                ]
+        return pieces
 
 
 class Text(Block):
