@@ -1,5 +1,9 @@
+import contextlib
 import importlib.util
+import itertools
+import os
 import random
+import struct
 
 import pytest
 
@@ -9,7 +13,7 @@ from yoker.errors import NotDownloadedError, ProviderError
 from yoker.messages import Message
 from yoker.providers import ModelInfo, Request
 from yoker.providers.engine import EngineProvider
-from yoker.providers.gguf import read_metadata
+from yoker.providers.gguf import MAX_HEAD_BYTES, read_metadata
 from yoker.providers.model_files import DEFAULT_MODEL
 
 FACTS = {
@@ -91,6 +95,32 @@ async def test_damaged_metadata_is_described_or_refused(folder):
         except ProviderError:
             refused += 1
     assert 0 < refused < 300
+
+
+async def test_a_size_of_the_wrong_type_is_described_or_refused(folder):
+    odd = ["many", True, 0, float("nan"), float("inf"), [float("nan")], ["a"], [1] * 2000]
+    windows = []
+    for number, (key, value) in enumerate(itertools.product(FACTS, odd)):
+        path = write_gguf(folder / str(number), FACTS | {key: value})
+        with contextlib.suppress(ProviderError):
+            windows.append((await engine(folder).describe(str(path))).window)
+    assert windows and min(windows) > 0
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        struct.pack("<Q", 2**40),  # so many keys
+        struct.pack("<QQ", 1, MAX_HEAD_BYTES),  # so long a key
+        struct.pack("<QQIIQ", 1, 0, 9, 8, 2**40),  # so many strings
+        struct.pack("<QQIIQ", 1, 0, 9, 9, 2**40),  # so many lists
+    ],
+)
+def test_a_damaged_count_does_not_lead_through_the_weights(project, head):
+    (path := project / "m.gguf").write_bytes(b"GGUF" + struct.pack("<IQ", 3, 0) + head)
+    os.truncate(path, 4 << 30)
+    with pytest.raises(ProviderError, match="not a GGUF"):
+        read_metadata(path)
 
 
 @pytest.mark.skipif(bool(importlib.util.find_spec("xllamacpp")), reason="the extra is installed")

@@ -25,8 +25,9 @@ from yoker.providers.exchange import (
 )
 from yoker.providers.history import Slot, pack, parts, portable, unpack
 from yoker.providers.http import GarbledError, bearer
-from yoker.providers.refusals import RefusalError
+from yoker.providers.refusals import BEGAN_AGAIN, RefusalError, StreamError
 from yoker.providers.remote import RemoteProvider
+from yoker.providers.shapes import count_of, text_of
 
 VERSION = "2026-10-21"
 FIRST_VERSION = "2023-06-01"  # what other hosts know, and the last to take a temperature
@@ -72,9 +73,8 @@ class AnthropicProvider(RemoteProvider):
 
     async def _facts(self, name: str, model_id: str) -> Facts:
         if model_id not in await self._listing(optional=True):
-            with contextlib.suppress(
-                RefusalError, GarbledError, KeyError
-            ):  # aliases are not listed
+            # An alias is not listed.
+            with contextlib.suppress(RefusalError, GarbledError, KeyError):
                 row = await self._server.ask(f"/models/{quote(model_id, safe='')}")
                 return _facts(row["id"], row)
         return _facts(model_id, await self._row(name, model_id))
@@ -113,7 +113,7 @@ class AnthropicProvider(RemoteProvider):
 def _facts(model_id: str, row: Json) -> Facts:
     is_claude = model_id.startswith("claude")
     assumed = LOCAL_WINDOW if row.get("owned_by") == "library" else DEFAULT_WINDOW  # Ollama's mark
-    window = row.get("max_input_tokens") or (CLAUDE_WINDOW if is_claude else assumed)
+    window = count_of(row.get("max_input_tokens")) or (CLAUDE_WINDOW if is_claude else assumed)
     if not isinstance(abilities := row.get("capabilities"), dict):
         usual = frozenset({"enabled", "disabled"})
         return Facts(window, vision=is_claude, levels=USUAL_LEVELS, modes=usual)
@@ -125,7 +125,7 @@ def _facts(model_id: str, row: Json) -> Facts:
         thinking=bool(modes & {"adaptive", "enabled"}),
         vision="image_input" in _supported(abilities),
         levels=tuple(name for name in LEVELS if name in efforts) if "adaptive" in modes else levels,
-        max_output=row.get("max_tokens"),
+        max_output=count_of(row.get("max_tokens")),
         modes=modes,
     )
 
@@ -225,6 +225,8 @@ class AnthropicDecoder:
             case "content_block_start":
                 block = self._blocks[frame["index"]] = Block(frame["content_block"])
                 yield from self._add(block, block.start)
+            case "message_start" if self._blocks:
+                raise StreamError(BEGAN_AGAIN)
             case "message_start":
                 self._usage = frame["message"].get("usage") or {}
             case "message_delta":
@@ -251,24 +253,24 @@ class AnthropicDecoder:
                     slots.append(Slot(start))
                 case "tool_use":
                     arguments = text or start.get("input")
-                    calls += tool_calls(start.get("id") or "", start["name"], arguments)
+                    calls += tool_calls(start.get("id"), start["name"], arguments)
                     slots.append(Slot({}, call=True))
         inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         finish = Finish(
             self._reason,
-            sum(self._usage.get(name) or 0 for name in inputs),
-            self._usage.get("output_tokens") or 0,
+            sum(count_of(self._usage.get(name)) for name in inputs),
+            count_of(self._usage.get("output_tokens")),
             replay=pack(slots, prefix=self._prefix) if any(slot.kept for slot in slots) else "",
         )
         return [*calls, finish]
 
     def _add(self, block: Block, delta: Json) -> Iterator[Delta]:
-        block.signature += delta.get("signature") or ""
-        if text := delta.get("text"):
+        block.signature += text_of(delta.get("signature"))
+        if text := text_of(delta.get("text")):
             block.pieces.append(text)
-            yield TextDelta(str(text))
-        elif thinking := delta.get("thinking"):
+            yield TextDelta(text)
+        elif thinking := text_of(delta.get("thinking")):
             block.pieces.append(thinking)
-            yield ThinkingDelta(str(thinking))
+            yield ThinkingDelta(thinking)
         elif arguments := delta.get("partial_json"):
             block.pieces.append(arguments)

@@ -1,31 +1,29 @@
 """Tool calls, from the text and fragments in which they arrive."""
 
 import json
+import math
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from yoker.messages import ToolCall
+from yoker.providers.shapes import text_of
 
 UNPARSED = "_unparsed"  # the one argument of a call whose arguments are not a JSON object
+MAX_DEPTH = 64
 SPACE = re.compile(r"\s*")
+DECODER = json.JSONDecoder(strict=False)  # lets raw newlines through
 
 
-def _refuse(constant: str) -> None:
-    raise ValueError(constant)  # NaN is not JSON: no server would take the history back
-
-
-DECODER = json.JSONDecoder(strict=False, parse_constant=_refuse)  # lets raw newlines through
-
-
-def tool_calls(call_id: str, name: str, arguments: Any) -> list[ToolCall]:
+def tool_calls(call_id: Any, name: Any, arguments: Any) -> list[ToolCall]:
     """One call, or one for each object where a gateway glued several together."""
+    call_id, name = str(call_id or ""), text_of(name)
     first, *others = _objects(arguments)
     return [ToolCall(call_id, name, first), *(ToolCall("", name, other) for other in others)]
 
 
 def _objects(arguments: Any) -> list[dict[str, Any]]:
-    if arguments is None or isinstance(arguments, dict):
+    if arguments is None or (isinstance(arguments, dict) and _is_sound(arguments)):
         return [arguments or {}]
     text = (arguments if isinstance(arguments, str) else json.dumps(arguments)).strip()
     values, at = [], 0
@@ -41,9 +39,17 @@ def _objects(arguments: Any) -> list[dict[str, Any]]:
             return [{}]
         case [str(inner)] if inner.lstrip().startswith("{"):  # encoded twice
             return _objects(inner)
-    if not all(isinstance(value, dict) for value in values):
+    if not all(isinstance(value, dict) and _is_sound(value) for value in values):
         return [{UNPARSED: text}]
     return [value for value in values if value] or [{}]  # some hosts open every call with {}
+
+
+def _is_sound(value: Any, depth: int = 0) -> bool:
+    """NaN and infinity are not JSON, so no server would take the history back."""
+    if not isinstance(value, dict | list):
+        return not isinstance(value, float) or math.isfinite(value)
+    parts = value.values() if isinstance(value, dict) else value
+    return depth < MAX_DEPTH and all(_is_sound(part, depth + 1) for part in parts)
 
 
 @dataclass
@@ -67,7 +73,7 @@ class Fragments:
 
     def add(self, fragment: dict[str, Any]) -> None:
         function = fragment.get("function") or {}
-        call_id, name = str(fragment.get("id") or ""), str(function.get("name") or "")
+        call_id, name = str(fragment.get("id") or ""), text_of(function.get("name"))
         index = fragment.get("index")
         draft = self._continued(call_id, index, name)
         if draft is None:

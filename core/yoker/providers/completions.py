@@ -12,6 +12,7 @@ from yoker.providers.exchange import Decoder, Exchange, Json, Reason, present
 from yoker.providers.history import Slot, pack, parts, portable, unpack
 from yoker.providers.hosts import OpenAIHost, cache_key, data_url
 from yoker.providers.refusals import StreamError
+from yoker.providers.shapes import count_of, text_of
 
 REASONS: dict[str, Reason] = {
     "length": "length",
@@ -110,6 +111,7 @@ class CompletionsDecoder:
         self._fragments = Fragments()
         self._field = ""  # under which this host sends thinking
         self._details: list[Json] = []
+        self._streamed: set[str] = set()  # the fields that deltas have filled
         self._reason: Reason | None = None
         self._has_refused = False
         self._usage: Json = {}
@@ -122,7 +124,7 @@ class CompletionsDecoder:
         self._usage = frame.get("usage") or self._usage
         self._timings = frame.get("timings") or self._timings
         for choice in frame.get("choices") or ():
-            yield from self._read(choice.get("delta") or choice.get("message") or {})
+            yield from self._read(self._news(choice))
             self._usage = choice.get("usage") or self._usage
             if reason := choice.get("finish_reason"):
                 if reason in ("error", "insufficient_system_resource"):
@@ -141,12 +143,20 @@ class CompletionsDecoder:
                 kept = {}
         finish = Finish(
             "refusal" if self._has_refused else self._reason or "stop",
-            self._usage.get("prompt_tokens") or 0,
-            self._usage.get("completion_tokens") or 0,
-            round(self._timings.get("predicted_ms") or 0),
+            count_of(self._usage.get("prompt_tokens")),
+            count_of(self._usage.get("completion_tokens")),
+            count_of(self._timings.get("predicted_ms")),
             pack(slots, field=self._field, details=_joined(self._details)),
         )
         return [*calls, finish]
+
+    def _news(self, choice: Json) -> Json:
+        """A whole `message` may come in place of the deltas, or after them."""
+        if delta := choice.get("delta"):
+            self._streamed.update(name for name, value in delta.items() if value)
+            return dict(delta)
+        whole = choice.get("message") or {}
+        return {name: value for name, value in whole.items() if name not in self._streamed}
 
     def _read(self, delta: Json) -> Iterator[Delta]:
         thinking = ""
@@ -162,7 +172,7 @@ class CompletionsDecoder:
             yield from [TextDelta(content)] if isinstance(content, str) else _blocks(content)
         if refusal := delta.get("refusal"):
             self._has_refused = True
-            yield TextDelta(str(refusal))
+            yield TextDelta(text_of(refusal))
         for fragment in delta.get("tool_calls") or ():
             self._fragments.add(fragment)
 
@@ -173,7 +183,7 @@ def _blocks(content: list[Json]) -> Iterator[Delta]:
         if thinking := "".join(part.get("text", "") for part in block.get("thinking") or ()):
             yield ThinkingDelta(thinking)
         if text := block.get("text"):
-            yield TextDelta(str(text))
+            yield TextDelta(text_of(text))
 
 
 def _joined(details: list[Json]) -> list[Json]:

@@ -17,6 +17,7 @@ from yoker.providers.exchange import USUAL_LEVELS
 from yoker.providers.gguf import read_metadata
 from yoker.providers.model_files import downloaded, locate
 from yoker.providers.ollama import window_for
+from yoker.providers.shapes import count_of
 
 
 class EngineProvider:
@@ -34,13 +35,15 @@ class EngineProvider:
         facts = await asyncio.to_thread(read_metadata, path)
         family = facts.get("general.architecture")
         only_embeds = facts.get(f"{family}.attention.causal") is False
-        if only_embeds or not facts.get(f"{family}.context_length"):
+        sizes = {key: _size(value) for key, value in facts.items()}
+        if only_embeds or not sizes.get(f"{family}.context_length"):
             raise ProviderError(f"{path.name} cannot chat. Pick another with /model or --local.")
         template = " ".join(str(text) for key, text in facts.items() if "chat_template" in key)
         levels = USUAL_LEVELS if "reasoning_effort" in template else ()
+        shown = {"model_info": sizes | {"general.architecture": family}}
         return ModelInfo(
             f"{self._connection.name}/{model}",
-            window_for({"model_info": facts}, entry.context_window, hosted=False),
+            window_for(shown, entry.context_window, hosted=False),
             tools=bool(re.search(r"\btools\b", template)),
             thinking=bool(re.search("think|reasoning", template, re.IGNORECASE)),
             reasoning_levels=levels if entry.reasoning_levels is None else entry.reasoning_levels,
@@ -99,3 +102,8 @@ class EngineProvider:
     async def _locate(self, model: str) -> Path:
         name = self._connection.entry(model).model_id or model
         return await asyncio.to_thread(locate, self._folder, name)
+
+
+def _size(value: object) -> int:
+    """Some models give one for each layer."""
+    return max(map(count_of, value), default=0) if isinstance(value, list) else count_of(value)

@@ -21,6 +21,7 @@ from yoker.providers.exchange import (
 )
 from yoker.providers.history import Slot, pack, parts, portable, unpack
 from yoker.providers.remote import RemoteProvider
+from yoker.providers.shapes import count_of, text_of
 
 UNSIGNED = "skip_thought_signature_validator"  # Google's stand-in, for another model's calls
 NOT_FOR_CHAT = re.compile(r"-tts\b|-image\b|embedding")
@@ -61,7 +62,7 @@ class GeminiProvider(RemoteProvider):
         by_budget = model_id.startswith("gemini-2")
         levels = ("minimal", *USUAL_LEVELS) if "flash" in model_id else USUAL_LEVELS
         return Facts(
-            row.get("inputTokenLimit") or DEFAULT_WINDOW,
+            count_of(row.get("inputTokenLimit")) or DEFAULT_WINDOW,
             tools=not model_id.startswith("gemma-3"),
             thinking=thinking,
             vision=bool(WITH_VISION.match(model_id)),
@@ -156,8 +157,8 @@ class GeminiDecoder:
             raise ProviderError(f"Gemini blocked the prompt ({why}). Put it in other words.")
         for candidate in (frame.get("candidates") or [])[:1]:
             for part in (candidate.get("content") or {}).get("parts") or ():
-                if text := part.get("text"):
-                    yield ThinkingDelta(str(text)) if part.get("thought") else TextDelta(str(text))
+                if text := text_of(part.get("text")):
+                    yield ThinkingDelta(text) if part.get("thought") else TextDelta(text)
                 self._keep(part)
             if reason := candidate.get("finishReason"):
                 self._reason = _reason(reason)
@@ -165,18 +166,16 @@ class GeminiDecoder:
     def end(self, marked: bool) -> list[Delta]:
         if not self._reason:
             return []
-        asked = self._usage.get("promptTokenCount", 0)
-        written = sum(
-            self._usage.get(f"{kind}TokenCount", 0) for kind in ("candidates", "thoughts")
-        )
-        return [*self._calls, Finish(self._reason, asked, written, replay=pack(self._slots))]
+        kinds = ("prompt", "candidates", "thoughts")
+        asked, *written = (count_of(self._usage.get(f"{kind}TokenCount")) for kind in kinds)
+        return [*self._calls, Finish(self._reason, asked, sum(written), replay=pack(self._slots))]
 
     def _keep(self, part: Json) -> None:
         """A signed part goes back as it came: never joined to another, never moved."""
-        signature, text = part.get("thoughtSignature"), part.get("text") or ""
+        signature, text = text_of(part.get("thoughtSignature")), text_of(part.get("text"))
         kept = {"thoughtSignature": signature} if signature else {}
         if call := part.get("functionCall"):
-            self._calls += tool_calls(call.get("id") or "", call["name"], call.get("args"))
+            self._calls += tool_calls(call.get("id"), call["name"], call.get("args"))
             self._slots.append(Slot(kept | present(id=call.get("id")), call=True))
         elif part.get("thought"):
             if kept:

@@ -10,6 +10,7 @@ from yoker.messages import Image
 from yoker.providers.exchange import LOCAL_WINDOW, USUAL_LEVELS, Exchange, Facts, Json
 from yoker.providers.history import digest
 from yoker.providers.remote import RemoteProvider
+from yoker.providers.shapes import count_of
 
 # As named by vLLM, OpenRouter and Together, Groq, Mistral, and LiteLLM.
 WINDOW_FIELDS = (
@@ -57,11 +58,9 @@ class OpenAIHost(RemoteProvider):
         facts = _listed_facts(model_id, row)
         match row.get("owned_by"):
             case "llamacpp":
-                query = urlencode(
-                    {"model": model_id, "autoload": "false"}
-                )  # a router would load it
-                props = await self._beside(f"props?{query}")
-                return _llama_cpp(facts, props)
+                # A router would otherwise load the model.
+                query = urlencode({"model": model_id, "autoload": "false"})
+                return _llama_cpp(facts, await self._beside(f"props?{query}"))
             case "organization_owner":
                 return _lm_studio(facts, model_id, await self._beside("api/v0/models"))
             case "library":
@@ -95,8 +94,8 @@ def _listed_facts(model_id: str, row: Json) -> Facts:
     known = next(by_name, None)
     guessed = Facts(vision=bool(WITH_VISION.search(model_id)), levels=USUAL_LEVELS)
     facts = replace(known, dialect="openai") if known else guessed
-    window = next((row[name] for name in WINDOW_FIELDS if row.get(name)), facts.window)
-    facts = replace(facts, window=int(window))
+    windows = (count_of(row.get(name)) for name in WINDOW_FIELDS)
+    facts = replace(facts, window=next(filter(None, windows), facts.window))
     if isinstance(abilities := row.get("capabilities"), dict):  # Mistral
         tools = abilities.get("function_calling", True)
         return replace(facts, tools=tools, vision=abilities.get("vision", facts.vision))
@@ -115,7 +114,7 @@ def _listed_facts(model_id: str, row: Json) -> Facts:
 
 def _llama_cpp(facts: Facts, props: Json) -> Facts:
     """The listing has the trained window; /props has the one in use."""
-    window = props.get("default_generation_settings", {}).get("n_ctx") or LOCAL_WINDOW
+    window = count_of(props.get("default_generation_settings", {}).get("n_ctx")) or LOCAL_WINDOW
     template = props.get("chat_template")
     return replace(
         facts,
@@ -131,11 +130,12 @@ def _llama_cpp(facts: Facts, props: Json) -> Facts:
 
 def _lm_studio(facts: Facts, model_id: str, listing: Json) -> Facts:
     row: Json = next((row for row in listing.get("data", ()) if row["id"] == model_id), {})
-    unloaded = min(LOCAL_WINDOW, row.get("max_context_length") or LOCAL_WINDOW)
+    unloaded = min(LOCAL_WINDOW, count_of(row.get("max_context_length")) or LOCAL_WINDOW)
     vision = row.get("type") == "vlm" if row else facts.vision
-    return replace(facts, window=row.get("loaded_context_length") or unloaded, vision=vision)
+    window = count_of(row.get("loaded_context_length")) or unloaded
+    return replace(facts, window=window, vision=vision)
 
 
 def _ollama(facts: Facts, tagged_name: str, running: Json) -> Facts:
     loaded = {row["name"]: row.get("context_length") for row in running.get("models") or ()}
-    return replace(facts, window=loaded.get(tagged_name) or LOCAL_WINDOW)
+    return replace(facts, window=count_of(loaded.get(tagged_name)) or LOCAL_WINDOW)

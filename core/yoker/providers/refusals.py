@@ -13,6 +13,7 @@ Cause = Literal["overflow", "billing", "key", "memory", "other"]
 
 LONGEST_WAIT_SECONDS = 120
 MAX_WORDS_CHARACTERS = 400
+BEGAN_AGAIN = "the reply began again in mid-stream"  # as when a gateway retries by itself
 # No code for these is common to the servers, so their words decide.
 WORDINGS: dict[Cause, str] = {
     "billing": r"insufficient[_ ](quota|balance|credits)|billing_error|credit balance"

@@ -10,7 +10,8 @@ from yoker.providers.calls import tool_calls
 from yoker.providers.exchange import Decoder, Exchange, Json, Reason, present
 from yoker.providers.history import Slot, pack, parts, portable, unpack
 from yoker.providers.hosts import OpenAIHost, cache_key, data_url
-from yoker.providers.refusals import StreamError
+from yoker.providers.refusals import BEGAN_AGAIN, StreamError
+from yoker.providers.shapes import count_of, text_of
 
 
 class ResponsesProvider(OpenAIHost):
@@ -81,25 +82,26 @@ class ResponsesDecoder:
         self._output_limit = output_limit
         self._items: list[Json] = []
         self._response: Json | None = None
-        self._has_text = self._has_thinking = self._has_refused = False
+        self._shown: list[str] = []
+        self._has_thinking = self._has_refused = False
 
     def feed(self, frame: Json) -> Iterator[Delta]:
         match frame.get("type"):
             case "response.output_text.delta" | "response.refusal.delta" as kind:
                 self._has_refused |= kind == "response.refusal.delta"
-                if text := frame["delta"]:
-                    self._has_text = True
-                    yield TextDelta(str(text))
+                if text := text_of(frame["delta"]):
+                    self._shown.append(text)
+                    yield TextDelta(text)
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                if text := frame["delta"]:
+                if text := text_of(frame["delta"]):
                     self._has_thinking = True
-                    yield ThinkingDelta(str(text))
+                    yield ThinkingDelta(text)
             case "response.reasoning_summary_part.added" if self._has_thinking:
                 yield ThinkingDelta("\n\n")
-            case "response.output_item.done":
-                self._items.append(item := frame["item"])
-                if not self._has_text and (text := _text(item)):
-                    yield TextDelta(text)
+            case "response.output_item.done" if frame["item"] not in self._items:
+                self._items.append(frame["item"])
+            case "response.created" if self._shown or self._items:
+                raise StreamError(BEGAN_AGAIN)
             case "response.completed" | "response.incomplete":
                 self._response = frame["response"]
             case "response.failed":
@@ -110,25 +112,28 @@ class ResponsesDecoder:
     def end(self, marked: bool) -> list[Delta]:
         if self._response is None:
             return []
+        items = self._items or self._response.get("output") or []
+        whole, shown = "".join(map(_text, items)), "".join(self._shown)
+        unshown = whole[len(shown) :] if whole.startswith(shown) else ""
         # An item's id refers to the reasoning before it, so it goes back only along with that.
-        sealed = [i.get("encrypted_content") for i in self._items if i["type"] == "reasoning"]
+        sealed = [i.get("encrypted_content") for i in items if i["type"] == "reasoning"]
         keeps_ids = bool(sealed) and all(sealed)
         calls: list[ToolCall] = []
         slots = []
-        for item in self._items:
+        for item in items:
             kept = present(id=item.get("id") if keeps_ids else None, phase=item.get("phase"))
             if item["type"] == "reasoning" and keeps_ids:
                 kept |= {"type": "reasoning", "summary": item.get("summary") or []}
                 slots.append(Slot(kept | {"encrypted_content": item["encrypted_content"]}))
             elif item["type"] == "function_call":
-                calls += tool_calls(item.get("call_id") or "", item["name"], item.get("arguments"))
+                calls += tool_calls(item.get("call_id"), item["name"], item.get("arguments"))
                 slots.append(Slot(kept, call=True))
             elif text := _text(item):
                 slots.append(Slot(kept, len(text)))
         usage = self._response.get("usage") or {}
-        asked, written = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
-        reason = self._reason(self._response, written)
-        return [*calls, Finish(reason, asked, written, replay=pack(slots))]
+        asked, written = count_of(usage.get("input_tokens")), count_of(usage.get("output_tokens"))
+        finish = Finish(self._reason(self._response, written), asked, written, replay=pack(slots))
+        return [TextDelta(unshown), *calls, finish] if unshown else [*calls, finish]
 
     def _reason(self, response: Json, written: int) -> Reason:
         why = (response.get("incomplete_details") or {}).get("reason")
