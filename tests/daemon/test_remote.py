@@ -140,7 +140,7 @@ async def test_a_command_fails_when_the_connection_breaks_under_it():
         drafting = asyncio.create_task(driver.send(commands.DraftSummary))
         await until(lambda: len(daemon.provider.requests) == 2)
         way.cut()
-        with pytest.raises(YokerError, match="broke before it answered"):
+        with pytest.raises(YokerError, match="broke. Once it is back"):
             await drafting
 
 
@@ -172,6 +172,21 @@ async def test_a_failed_message_returns_to_its_senders_draft_alone():
         await until(lambda: user.draft == "my words")
         await until(lambda: len(other.seen(events.TurnEndEvent)) == 2)
         assert [end.withdrawn for end in other.seen(events.TurnEndEvent)] == [True, False]
+
+
+async def test_so_does_one_that_a_hook_rewrote(home):
+    (home / ".yoker").mkdir()
+    hook = 'yuke.on("user_message", function(text) return { text = text:upper() } end)'
+    (home / ".yoker/init.lua").write_text(hook)
+    async with (
+        running(MockReply(error=YokerError("Down."))) as daemon,
+        attached(daemon, commands.NewSession(ID)) as sender,
+        attached(daemon, commands.ResumeSession(ID)) as other,
+    ):
+        await sender.say("my words")
+        await until(lambda: other.seen(events.TurnEndEvent))
+        ends = [one.seen(events.TurnEndEvent)[0] for one in (sender, other)]
+        assert [end.withdrawn for end in ends] == [True, False]
 
 
 async def test_a_pipes_session_asks_once_an_app_speaks_in_it(project):

@@ -20,6 +20,7 @@ from yoker.hub import Hub
 from yoker.hub.commands import CloseSession, Command, Prompt, SessionInfo
 from yoker.hub.saved import DeleteSession, SavedCommand
 from yoker.hub.session import LiveSession
+from yoker.messages import well_formed
 
 REQUESTS = TypeAdapter[Attach | Call](ExtensionRequest)
 
@@ -28,6 +29,7 @@ class Extension:
     def __init__(self, host: Host, archive_changed: Callable[[], Awaitable[None]]) -> None:
         self._host, self._archive_changed = host, archive_changed
         self._journals: dict[str, Journal] = {}
+        self._senders: dict[str, dict[str, Peer]] = {}  # of each session's messages, by their text
 
     def observe(self, session: LiveSession, event: events.Event) -> None:
         id, watchers = session.id, self._host.watchers.of(session.id)
@@ -40,6 +42,14 @@ class Extension:
             del self._journals[id]
         elif journal := self._journals.get(id):
             journal.record(event)
+        match event:
+            case events.TurnEndEvent(withdrawn=True):  # it belongs in its sender's draft alone
+                sender = self._senders.get(id, {}).get(session.typed)
+                for peer in watchers:
+                    peer.send(Events(session=id, events=[replace(event, withdrawn=peer is sender)]))
+                return
+            case events.ActivityEvent("") | events.SessionEndEvent() if not session.queue:
+                self._senders.pop(id, None)
         if watchers:
             broadcast(watchers, Events(session=id, events=[event]))
 
@@ -82,6 +92,8 @@ class Extension:
         if isinstance(command, DeleteSession):  # it may be open with nobody there
             await host.release(command.session)
         answer = await host.send(command, hub)
+        if isinstance(command, Prompt):
+            self._senders.setdefault(command.session, {})[well_formed(command.text)] = peer
         if isinstance(answer, SessionInfo) and host.watchers.add(peer, answer.id):
             self._catch_up(peer, answer.id)
         if isinstance(command, SavedCommand) and answer is None:

@@ -7,8 +7,7 @@ from itertools import chain
 from yoker import events
 from yoker.context import ContextManager
 from yoker.context.replay import replay
-
-Chunk = events.ContentChunkEvent | events.ThinkingChunkEvent
+from yoker.daemon.gathering import Chunk, joined
 
 
 class Journal:
@@ -22,7 +21,7 @@ class Journal:
         self._chunks: list[Chunk] = []
 
     def record(self, event: events.Event) -> None:
-        if isinstance(event, Chunk):  # a start event stands between chunks of two kinds
+        if isinstance(event, Chunk):
             self._chunks.append(event)
             return
         self._join_chunks()
@@ -60,6 +59,5 @@ class Journal:
 
     def _join_chunks(self) -> None:
         if self._chunks:
-            text = "".join(chunk.text for chunk in self._chunks)
-            self._events.append(replace(self._chunks[-1], text=text))
+            self._events.append(joined(self._chunks))
             self._chunks = []

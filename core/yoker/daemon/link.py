@@ -20,7 +20,9 @@ from yoker.errors import ValidationError, YokerError
 from yoker.hub.commands import Command
 
 REPLIES = TypeAdapter[Answer | Refusal | Events](extension.ExtensionReply)
-PATIENT_SECONDS = 5
+OPENING_SECONDS = 5
+PING_SECONDS, MAX_SILENT_TICKS = 5, 4
+SAME_VERSION = "Run the same version of Yoker on both sides."
 
 
 class DaemonError(YokerError):
@@ -28,8 +30,12 @@ class DaemonError(YokerError):
 
 
 class Link:
-    def __init__(self, socket: ClientConnection, deliver: Callable[[Events], None]) -> None:
-        self._socket, self._deliver = socket, deliver
+    def __init__(
+        self, socket: ClientConnection, place: str, deliver: Callable[[Events], None]
+    ) -> None:
+        self._socket, self._place, self._deliver = socket, place, deliver
+        self.loss = f"The connection to the daemon at {place} broke."  # once `reading` has ended
+        self._silent_ticks = 0
         self._ids = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Answer | Refusal | None]] = {}
         self.reading = asyncio.create_task(self._read())  # it ends with the connection
@@ -46,11 +52,9 @@ class Link:
                 proxy=None,
                 compression=None,
                 max_size=None,
-                open_timeout=PATIENT_SECONDS,
+                open_timeout=OPENING_SECONDS,
                 close_timeout=1,
-                # The loop of a pipe stands still while it waits for input.
-                ping_interval=PATIENT_SECONDS if attach.attended else None,
-                ping_timeout=3 * PATIENT_SECONDS,
+                ping_interval=None,  # see `_watch`
             )
             await socket.send(encode(attach), text=True)
         except (OSError, ValueError, WebSocketException) as error:
@@ -64,7 +68,7 @@ class Link:
         if not socket.subprotocol:
             await socket.close()
             raise DaemonError(f"{url.netloc} is not this Yoker's daemon. Check the address.")
-        return cls(socket, deliver)
+        return cls(socket, url.netloc, deliver)
 
     async def call(self, command: Command[Any]) -> Any:
         id = next(self._ids)
@@ -82,29 +86,48 @@ class Link:
         finally:
             del self._waiting[id]
         if reply is None:
-            raise DaemonError(
-                "The connection to the daemon broke before it answered. "
-                "Once it is back, check whether this was done."
-            )
+            raise DaemonError(f"{self.loss} Once it is back, check whether this was done.")
         if isinstance(reply, Refusal):
             raise reply.read()
-        return reply.read(command)
+        try:
+            return reply.read(command)
+        except ValidationError:
+            raise DaemonError(f"The daemon's answer is unreadable. {SAME_VERSION}") from None
 
     async def close(self) -> None:
         await self._socket.close()
         await asyncio.wait([self.reading])
 
     async def _read(self) -> None:
+        watching = asyncio.create_task(self._watch())
         try:
-            with contextlib.suppress(ConnectionClosed, ValidationError):
-                async for text in self._socket:
-                    reply = decode(REPLIES, text)
-                    if isinstance(reply, Events):
-                        self._deliver(reply)
-                    elif (waiting := self._waiting.get(reply.id)) and not waiting.done():
-                        waiting.set_result(reply)
+            async for text in self._socket:
+                self._silent_ticks, reply = 0, decode(REPLIES, text)
+                if isinstance(reply, Events):
+                    self._deliver(reply)
+                elif (waiting := self._waiting.get(reply.id)) and not waiting.done():
+                    waiting.set_result(reply)
+        except ValidationError:
+            self.loss = f"The daemon at {self._place} sent an unreadable frame. {SAME_VERSION}"
+        except ConnectionClosed:
+            pass
         finally:
+            watching.cancel()
             self._socket.transport.abort()
             for waiting in self._waiting.values():
                 if not waiting.done():
                     waiting.set_result(None)
+
+    async def _watch(self) -> None:
+        """It counts ticks, not seconds: a pipe's loop stands still while it waits for input."""
+        while self._silent_ticks < MAX_SILENT_TICKS:
+            self._silent_ticks += 1
+            await asyncio.gather(self._ping(), asyncio.sleep(PING_SECONDS))
+        self.loss = f"The daemon at {self._place} stopped answering."
+        self._socket.transport.abort()
+
+    async def _ping(self) -> None:
+        with contextlib.suppress(TimeoutError, ConnectionClosed):
+            async with asyncio.timeout(PING_SECONDS):
+                await (await self._socket.ping())
+                self._silent_ticks = 0

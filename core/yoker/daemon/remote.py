@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast
 
 from yoker import events
@@ -18,7 +18,6 @@ from yoker.hub.commands import (
     Command,
     Configure,
     NewSession,
-    Prompt,
     ResumeSession,
     SessionInfo,
 )
@@ -35,7 +34,6 @@ class Watched:
     settings: events.SettingsEvent | None = None
     queue: tuple[str, ...] = ()
     is_busy: bool = False
-    is_our_turn: bool = False  # its message came from here
 
 
 class RemoteHub:
@@ -47,7 +45,6 @@ class RemoteHub:
         self._launch, self._url = launch, access.address(address)
         self._inboxes = Inboxes()
         self._watched: dict[str, Watched] = {}
-        self._sent: set[tuple[str, str]] = set()  # sessions and messages, until a turn takes them
         self._link: Link | None = None
         self._connecting = asyncio.Lock()
         self._keeper: asyncio.Task[None] | None = None
@@ -67,8 +64,6 @@ class RemoteHub:
                 self._keeper = asyncio.create_task(self._keep_connected(self._link))
         if self._trouble:
             raise DaemonError(f"Not sent: the daemon is away. {self._trouble}")
-        if isinstance(command, Prompt):
-            self._sent.add((command.session, command.text))
         answer = await self._link.call(command)
         if isinstance(answer, SessionInfo) and answer.was_open:  # the flags count here too
             model, mode, level = self._launch.model, self._launch.mode or "", self._launch.reasoning
@@ -99,12 +94,11 @@ class RemoteHub:
     async def _keep_connected(self, link: Link) -> None:
         while True:
             await asyncio.wait([link.reading])
-            lost = f"The connection to the daemon at {self._url.netloc} broke."
             if not self._launch.attended:
-                self._give_up(lost)
+                self._give_up(link.loss)
                 return
             self._trouble = "Yoker keeps trying to reconnect."
-            self._tell_all(events.NoticeEvent(f"{lost} Reconnecting; your draft is kept."))
+            self._tell_all(events.NoticeEvent(f"{link.loss} Reconnecting; your draft is kept."))
             for id, watched in self._watched.items():
                 if watched.is_busy:  # whether it still works is not known
                     self._inboxes.put(id, events.ActivityEvent("reconnecting"))
@@ -171,13 +165,6 @@ class RemoteHub:
                     watched.queue = waiting
                 case events.ActivityEvent(activity):
                     watched.is_busy = bool(activity)
-                case events.TurnStartEvent(text) if watched.is_busy:  # and not a replay
-                    watched.is_our_turn = (id, text) in self._sent
-                    self._sent.discard((id, text))
-                case events.SteerEvent(text):
-                    self._sent.discard((id, text))
-                case events.TurnEndEvent(withdrawn=True) if not watched.is_our_turn:
-                    event = replace(event, withdrawn=False)  # it belongs in its sender's draft
             self._inboxes.put(id, event)
             if isinstance(event, events.ApprovalRequestEvent) and not self._launch.attended:
                 waits = f"{event.tool_name} waits for an answer: yoker --attach --resume {id}"

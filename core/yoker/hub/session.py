@@ -35,6 +35,7 @@ class LiveSession:
         self.launch, self.publish = launch, partial(publish, self)
         self.id, self.title, self.is_replaying = context.session_id, title, False
         self.queue: list[Message] = []
+        self.typed = ""  # the message that began the latest turn, before any hook rewrote it
         self.answers: dict[str, asyncio.Future[Decision]] = {}
         self.prompting = asyncio.Lock()  # a message with attachments is not overtaken
         self._work: asyncio.Task[object] | None = None
@@ -145,6 +146,7 @@ class LiveSession:
         """Start a turn with the first message; the others join it at its next round."""
         self.require_idle()
         message, definition = self.queue.pop(0), self.agent.agent_definition
+        self.typed = message.content
         self.publish_queue()
         used = (definition.source_path or definition.name) if definition else ""
         self.start("working", lambda: self.agent.process(replace(message, agent=used)))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
+import msgspec
 from pydantic import BaseModel, PlainSerializer, PlainValidator, TypeAdapter
 
 from yoker import errors, events
@@ -88,19 +89,27 @@ class Refusal(BaseModel):
 def _read_event(data: Any) -> events.Event:
     if isinstance(data, events.Event):
         return data
-    kind = event_kinds().get(data["type"])
+    kind = event_kinds().get(str(data.get("type"))) if isinstance(data, dict) else None
     if kind is None:
-        raise ValueError("the daemon is a newer Yoker")
+        raise ValueError("not a known event")
     if kind is events.SubagentEvent:
-        data = data | {"event": _read_event(data["event"])}
+        data = data | {"event": _read_event(data.get("event"))}
     event: events.Event = _adapter(kind).validate_python(data)
     return event
+
+
+def _write_event(event: events.Event) -> dict[str, Any]:
+    """As `to_dict` does, at a speed that suits a whole history."""
+    data = {"type": event.type.value, **msgspec.to_builtins(event)}
+    if isinstance(event, events.SubagentEvent):
+        data["event"] = _write_event(event.event)
+    return data
 
 
 AnyEvent = Annotated[
     events.Event,
     PlainValidator(_read_event, json_schema_input_type=dict[str, Any]),
-    PlainSerializer(lambda event: event.to_dict()),
+    PlainSerializer(_write_event),
 ]
 
 

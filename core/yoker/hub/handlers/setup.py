@@ -8,6 +8,7 @@ from yoker import events
 from yoker.config import describe_config, load_catalog, save_key
 from yoker.config.connection import Connection
 from yoker.config.services import ENGINE
+from yoker.errors import ValidationError
 from yoker.hub import commands
 from yoker.hub.handlers.route import handle
 from yoker.hub.session import LiveSession
@@ -65,4 +66,7 @@ async def fetch_model(command: commands.FetchModel, session: LiveSession) -> Non
 
 
 def _connection(provider: str, session: LiveSession) -> Connection:
-    return load_catalog(session.agent.config, session.agent.home).connections[provider]
+    connections = load_catalog(session.agent.config, session.agent.home).connections
+    if provider not in connections:
+        raise ValidationError("Only ollama/NAME and local/NAME can be fetched. Pick one in /setup.")
+    return connections[provider]
