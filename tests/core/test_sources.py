@@ -7,16 +7,22 @@ import zipfile
 from typing import Annotated
 
 import pytest
+import tomli_w
 
 from support.agents import call
+from support.mangling import SCALE, mangled
 from support.packages import FILES, as_folder, as_repository, as_zip, commit, written
-from yoker import YokerError
+from yoker import YokerError, load_config
+from yoker.errors import ConfigurationError
 from yoker.plugins.cloning import Clone
 from yoker.plugins.manifest import code_folder, read_contents, read_manifest
+from yoker.plugins.package import load_package
 from yoker.plugins.sources import open_source
+from yoker.plugins.trust import Standing
 from yoker.tools.annotations import Path, Query, Url, tool
 from yoker.tools.context import ToolContext
 from yoker.tools.schema import ToolResult
+from yoker_tui.cli.packages import report
 
 
 def digest(source):
@@ -184,3 +190,29 @@ def look(
 )
 async def test_marked_arguments_are_guarded(arguments, status):
     assert (await call("look", {"tools": [look]}, **arguments)).status == status
+
+
+def test_a_manifest_of_the_wrong_shape_loads_or_is_refused(home):
+    rng, outcomes = random.Random(5), set()
+    whole = {
+        "run": {"agent": "crier", "prompt": "Cry", "max_rounds": 3},
+        "plugin": {"agents_dir": "agents", "skills_dir": "skills", "tools_module": ""},
+        "loop": {"interval": 5},
+        "backend": {"ollama": {"model": "m", "api_key": "k"}},
+        "permissions": {"allow": ["read"]},
+    }
+    with open_source(as_folder(home)) as source:
+        for _ in range(300 * SCALE):
+            try:
+                text = tomli_w.dumps(mangled(whole, rng)).encode()
+            except (TypeError, AttributeError, UnicodeError, RecursionError):  # TOML has no such
+                continue
+            (source.root / "agent.toml").write_bytes(text)
+            try:
+                manifest = read_manifest(source)
+                assert "Package" in report(source, manifest, Standing.UNKNOWN)
+                package = load_package(source, manifest, "run")
+                outcomes.add(type(load_config(command="run", manifests=[package.settings])))
+            except ConfigurationError:
+                outcomes.add(ConfigurationError)
+    assert len(outcomes) == 2

@@ -82,9 +82,12 @@ def read_contents(source: Source, plugin: PluginTable) -> Contents:
     """A file that cannot be read is skipped, with a notice."""
     notices: list[str] = []
 
-    def read(paths: Iterable[Path], load: Callable[[Path], Entry]) -> list[Entry]:
+    def read(
+        name: str, files: Callable[[Path], Iterable[Path]], load: Callable[[Path], Entry]
+    ) -> list[Entry]:
         entries: dict[str, Entry] = {}
-        for path in paths:
+        folder = _inside(source, name)
+        for path in files(folder) if os.path.isdir(folder) else ():
             try:
                 entry = load(path)
                 if entries.setdefault(entry.name.lower(), entry) is not entry:
@@ -94,8 +97,8 @@ def read_contents(source: Source, plugin: PluginTable) -> Contents:
         return list(entries.values())
 
     return Contents(
-        read(agent_files(_inside(source, plugin.agents_dir)), load_agent_definition),
-        read(skill_files(_inside(source, plugin.skills_dir)), load_skill),
+        read(plugin.agents_dir, agent_files, load_agent_definition),
+        read(plugin.skills_dir, skill_files, load_skill),
         notices,
     )
 

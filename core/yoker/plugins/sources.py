@@ -95,9 +95,9 @@ def locate_module(name: str) -> Path | None:
 def module_in(folder: Path, parts: list[str]) -> Path | None:
     path = folder.joinpath(*parts)
     file = path.with_name(f"{path.name}.py")
-    if parts and file.is_file() and not (path / "__init__.py").is_file():
+    if parts and os.path.isfile(file) and not os.path.isfile(path / "__init__.py"):
         return file
-    return path if path.is_dir() else None
+    return path if os.path.isdir(path) else None
 
 
 def _copied(written: str, path: Path, scratch: Path) -> Source:

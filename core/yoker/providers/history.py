@@ -72,7 +72,8 @@ def pack(slots: list[Slot], **more: Any) -> str:
     """A reply's `replay`."""
     if not (any(slot.kept for slot in slots) or any(more.values())):
         return ""
-    return json.dumps({"slots": [[s.kept, s.characters, s.call] for s in slots], **more})
+    packed = {"slots": [[s.kept, s.characters, s.call] for s in slots], **more}
+    return json.dumps(packed, allow_nan=False)  # no server would take NaN back
 
 
 def unpack(message: Message) -> tuple[list[Slot], dict[str, Any]]:
