@@ -278,3 +278,9 @@ def test_without_a_package_none_of_this_is_imported(server, yoker, monkeypatch):
     imported = yoker("-p", "a").stderr
     assert "yoker.hub" in imported
     assert not re.search(r"yoker\.plugins\.(sources|package|trust)|cli\.packages", imported)
+
+
+@pytest.mark.parametrize("prompt", ["", " "])
+def test_an_empty_prompt_flag_is_named(yoker, home, prompt):
+    refused = yoker("run", as_zip(home), "--prompt", prompt)
+    assert (refused.returncode, "--prompt is empty" in refused.stderr) == (2, True)

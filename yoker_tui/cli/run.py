@@ -57,8 +57,11 @@ def run_package(options: argparse.Namespace, command: str, perform: Perform) -> 
     from yoker.plugins.sources import open_source
     from yoker_tui.cli.packages import with_package, with_plugins
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the copies are removed
+    _end_on_signals()
     launch = replace(launch_of(options), command=command, attended=False)
+    flagged = launch.overrides.get(f"{command}.prompt")
+    if flagged is not None and not flagged.strip():
+        options.refuse("--prompt is empty. Say what you want done, or leave it out.")
     config = launch.config(launch.workspace)
     written = source_of(options, getattr(config, command).source)
     with contextlib.ExitStack() as stack:
@@ -70,7 +73,7 @@ def run_package(options: argparse.Namespace, command: str, perform: Perform) -> 
         launch = with_plugins(launch, config, options.plugins, stack, source.origin)
         config = launch.config(launch.workspace)
         task = getattr(config, command)
-        if not task.prompt:
+        if not task.prompt.strip():
             raise ConfigurationError(f"{source.origin} has no prompt. Give one with --prompt.")
         agent = _agent_flag(launch) or task.agent or config.agents.definition
         launch = replace(
@@ -80,6 +83,19 @@ def run_package(options: argparse.Namespace, command: str, perform: Perform) -> 
         )
         start_logging(config, launch.home, full_screen=False)
         return perform(launch, config, options.output_format)
+
+
+def _end_on_signals() -> None:
+    """Each acts as Ctrl+C does: the turn is stopped and saved, and the copies are removed."""
+
+    def interrupt(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_IGN)  # a closing terminal sends its signal twice
+        signal.raise_signal(signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` has it ignored
+    signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, interrupt)
 
 
 def _agent_flag(launch: "Launch") -> str:
