@@ -77,15 +77,15 @@ def busy_model(rng):
 
 @pytest.fixture
 async def daemon(caplog):
-    """Whatever the test does to it, a bystander's session goes on, and nothing is logged."""
-    async with running(provider=busy_model(random.Random(1))) as daemon:
-        async with daemon.client() as bystander:
-            await bystander.start("hello")
-            yield daemon
-            await bystander.command("Cancel")
-            await bystander.say("still there?")
-            await until(lambda: "still there?" in str(bystander.all("UserMessage")))
-            assert not bystander.all("Fault")
+    """Whatever the test does to it, a bystander's session goes on, and no error is logged."""
+    model = busy_model(random.Random(1))
+    async with running(provider=model) as daemon, daemon.client() as bystander:
+        await bystander.start("hello")
+        yield daemon
+        await bystander.command("Cancel")
+        await bystander.say("still there?")
+        await until(lambda: "still there?" in str(bystander.all("UserMessage")))
+        assert not bystander.all("Fault")
     logged = caplog.get_records("call") + caplog.records
     errors = [record for record in logged if record.levelname == "ERROR"]
     assert not {f"{record.getMessage()[:200]} {record.exc_info}"[:400] for record in errors}

@@ -10,6 +10,7 @@ from support.agents import calling, until
 from support.daemon import DESK, ID, inside, running, validators
 from support.driver import driving
 from support.fake_model import Reply
+from yoker.config import Mode
 from yoker.daemon.wire.variants import MAX_FRAME_BYTES
 from yoker.errors import NetworkError, ProviderError, SessionLockedError
 from yoker.hub import commands, saved
@@ -245,6 +246,46 @@ async def test_a_profile_is_listed_and_chosen(home):
         assert (echo["client"], echo["message"]["content"]) == (DESK, "HI")
 
 
+@pytest.fixture
+def evaluating(home):
+    (home / ".yoker").mkdir()
+    (home / ".yoker/init.lua").write_text("yuke.opts.allow_eval = true\ncount = 40")
+
+    async def evaluate(client, code):
+        await client.command({"Eval": {"id": "e", "code": code}})
+        return (await client.next("EvalResult"))["outcome"]
+
+    return evaluate
+
+
+async def test_eval_runs_in_the_sessions_own_vm(evaluating):
+    async with running("ok") as daemon, daemon.client() as client:
+        await client.start("hi")
+        await client.next("Done")
+        first = await evaluating(client, "count = count + 1 print('a', 1) print('b')")
+        assert first == {"Ok": {"value": None, "output": "a 1\nb"}}
+        second = await evaluating(client, "return { count + 1 }")
+        assert second == {"Ok": {"value": [42], "output": ""}}
+        assert "function at" in (await evaluating(client, "return print"))["Ok"]["value"]
+        assert "nan" in (await evaluating(client, "return 0/0"))["Ok"]["value"]
+        flood = await evaluating(client, "print(('x'):rep(1e6))")
+        assert flood["Ok"]["output"].endswith("[truncated 900001 bytes]")
+        assert "eval.lua:2: no" in (await evaluating(client, "\nerror('no')"))["Err"]["message"]
+        assert "eval.lua:1:" in (await evaluating(client, "?"))["Err"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("ceiling", "script", "words"),
+    [(Mode.EDITS, "yuke.opts.allow_eval = true", "rules out"), (Mode.YOLO, "", "allow_eval")],
+)
+async def test_eval_needs_the_scripts_word_and_no_ceiling(evaluating, home, ceiling, script, words):
+    (home / ".yoker/init.lua").write_text(script)
+    async with running("ok", ceiling=ceiling) as daemon, daemon.client() as client:
+        await client.start("hi")
+        assert words in (await evaluating(client, "yuke.fs.write('a', '')"))["Err"]["message"]
+    assert not (home / "project/a").exists()
+
+
 async def test_folders_are_listed(home, project):
     async with running() as daemon, daemon.client() as client:
         await client.send({"ListDir": {}})
@@ -270,6 +311,7 @@ BAD_FRAMES = {
     '{"RemoveSession": {"session": "gone"}}': "no session gone",
     '{"RemoveWorkspace": {"workspace": ".."}}': "no such workspace",
     '{"Blob": {"hash": "0"}}': "no such blob",
+    json.dumps({"Subscribe": {"sessions": ["a"] * 10_001}}): "at most 10000",
     '{"ListDir": {"path": "a\\u0000b"}}': "no folder",
     '{"Command": {"session": "a", "command": "Cancel", "init": {"path": "."}}}': "goes only with",
     message(): "no session new",

@@ -140,7 +140,7 @@ async def test_a_command_fails_when_the_connection_breaks_under_it():
         drafting = asyncio.create_task(driver.send(commands.DraftSummary))
         await until(lambda: len(daemon.provider.requests) == 2)
         way.cut()
-        with pytest.raises(YokerError, match="broke. Once it is back"):
+        with pytest.raises(YokerError, match="check whether this was done"):
             await drafting
 
 

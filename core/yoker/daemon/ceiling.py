@@ -40,6 +40,8 @@ class CappedLaunch(Launch):
                 return replace(command, decision=replace(decision, always=False))
             case commands.RunShell():  # no mode or rule would judge it
                 raise self._refusal("`!command`")
+            case commands.Evaluate():
+                raise self._refusal("running a client's Lua")
             case commands.Trust():  # the folder's config may allow any call
                 raise self._refusal("trusting a folder")
             case saved.ExportSession(path=path) if path:

@@ -1,7 +1,7 @@
 """What a front end can ask of the hub. Commands and their answers are plain data."""
 
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from yoker.agent import Decision
 from yoker.config.settings import Withheld
@@ -86,6 +86,13 @@ class RunShell(SessionCommand[None]):
     """The user's own command. The model hears of it with the next message."""
 
     command: str
+
+
+@dataclass(frozen=True)
+class Evaluate(SessionCommand[tuple[Any, str]]):
+    """Runs Lua in the session's VM, if its script allows that. Answers with value and output."""
+
+    code: str
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ from yoker.daemon.host import Host
 from yoker.daemon.plain import terms
 from yoker.daemon.plain.translator import Sent, Translator
 from yoker.daemon.wire import replies, requests
+from yoker.errors import YokerError
 from yoker.hub import commands
-
-NO_EVAL = "Yoker runs no Lua that a client sends. Put it in init.lua."
 
 
 async def steer(host: Host, live: Translator, command: requests.SessionCommand) -> None:
@@ -30,9 +29,17 @@ async def steer(host: Host, live: Translator, command: requests.SessionCommand) 
         case requests.SetMaxRounds(max_rounds=rounds):
             session.agent.config.max_rounds = rounds or sys.maxsize
             live.tell(replies.MaxRoundsChanged(rounds))
-        case requests.Eval(id=id):
-            refusal = replies.EvalResult(id=id, outcome={"Err": {"message": NO_EVAL}})
-            live.tell(refusal, everyone=True)
+        case requests.Eval(id=id, code=code):
+            outcome = await _evaluate(host, commands.Evaluate(session.id, code))
+            live.tell(replies.EvalResult(id=id, outcome=outcome), everyone=True)
+
+
+async def _evaluate(host: Host, command: commands.Evaluate) -> replies.Ok | replies.Err:
+    try:
+        value, output = await host.send(command)
+    except YokerError as error:
+        return replies.Err(message=str(error))
+    return replies.Ok(value=value, output=output)
 
 
 async def _send_message(host: Host, live: Translator, request: requests.SendMessage) -> None:

@@ -1,6 +1,6 @@
 """What a plain client gets."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, RootModel
 
@@ -133,9 +133,18 @@ class Error(BaseModel):
     timing: TimeSpan
 
 
+class Ok(BaseModel):
+    value: Any
+    output: str
+
+
+class Err(BaseModel):
+    message: str
+
+
 class EvalResult(BaseModel):
     id: str
-    outcome: dict[Literal["Err"], dict[Literal["message"], str]]
+    outcome: Annotated[Ok | Err, OneOf]
 
 
 SessionEvent = Annotated[

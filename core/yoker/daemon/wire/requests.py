@@ -2,12 +2,13 @@
 
 from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt
 
 from yoker.daemon.wire.shared import ClientInfo, Content, PermissionMode
 from yoker.daemon.wire.variants import OneOf
 
 UNNAMED = ClientInfo(name="unknown", version="")
+MAX_SUBSCRIPTIONS = 10_000
 
 
 class SendMessage(BaseModel):
@@ -48,7 +49,7 @@ class SetMaxRounds(BaseModel):
 
 
 class Eval(BaseModel):
-    """Always answered with `Err`."""
+    """Runs Lua in the session's VM, if its script has set `allow_eval`."""
 
     id: str
     code: str
@@ -97,7 +98,7 @@ class Command(BaseModel):
 class Subscribe(BaseModel):
     """Replaces the set of sessions whose replies this connection gets."""
 
-    sessions: list[str]
+    sessions: list[str] = Field(max_length=MAX_SUBSCRIPTIONS)
 
 
 class GetHistory(BaseModel):

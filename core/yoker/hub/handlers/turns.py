@@ -1,8 +1,9 @@
-"""Talking: messages, the queue, answers to questions, the user's shell, and summaries."""
+"""Talking: messages, the queue, answers to questions, the user's own code, and summaries."""
 
 import asyncio
 import contextlib
 from dataclasses import replace
+from typing import Any
 
 from yoker import events
 from yoker.agent.agent import check_prompt
@@ -10,7 +11,7 @@ from yoker.agent.attachments import with_attachments
 from yoker.agent.compaction import summary_message
 from yoker.agent.own_command import run_own_command
 from yoker.context.window import breakdown
-from yoker.errors import ValidationError
+from yoker.errors import PermissionViolationError, ValidationError
 from yoker.hub import commands
 from yoker.hub.handlers.route import handle
 from yoker.hub.session import LiveSession
@@ -72,6 +73,19 @@ async def run_shell(command: commands.RunShell, session: LiveSession) -> None:
     if not command.command.strip():
         raise ValidationError("Put a command after the `!`, such as `!git status`.")
     session.start("running", lambda: run_own_command(session.agent, command.command))
+
+
+@handle.register
+async def evaluate(command: commands.Evaluate, session: LiveSession) -> tuple[Any, str]:
+    from yoker.plugins.lua.session import LuaSession
+
+    for member in session.agent.toolbox.extensions.members:
+        if isinstance(member, LuaSession) and member.allows_eval:
+            return await member.evaluate(command.code)
+    raise PermissionViolationError(
+        "This session runs no Lua that a client sends. "
+        "To allow it, put `yuke.opts.allow_eval = true` in init.lua."
+    )
 
 
 @handle.register

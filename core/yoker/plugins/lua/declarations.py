@@ -36,7 +36,7 @@ class Opts(Options):
     prompt: str = ""
     reasoning_effort: str = ""
     max_rounds: PositiveInt | None = None
-    allow_eval: bool = False  # no client can send code, whatever this says
+    allow_eval: bool = False
 
 
 class Schema(BaseModel):

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import subprocess
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from yoker.tools.process import child_environment, supervise, withheld_names
 from yoker.tools.text import decode, encode
 
 MAX_BODY_BYTES = 50_000_000
+USUAL_OUTPUT_BYTES = 100_000
 
 logger = logging.getLogger("yoker.lua")
 logger.setLevel(logging.INFO)  # what a script logs is wanted, whatever `logging.level` says
@@ -33,7 +35,7 @@ class ExecOptions(Options):
     cwd: str = "."
     timeout_ms: PositiveFloat = MAX_SECONDS * 1000
     env: dict[str, str] = {}
-    max_output: PositiveInt = 100_000
+    max_output: PositiveInt = USUAL_OUTPUT_BYTES
 
 
 class HttpOptions(Options):
@@ -93,8 +95,12 @@ def _from_json(text: str) -> Any:
     return json.loads(text)
 
 
+def printed(values: Iterable[Any]) -> str:
+    return " ".join(v if isinstance(v, str) else json.dumps(v, default=repr) for v in values)
+
+
 def _log(*values: Any) -> None:
-    text = " ".join(v if isinstance(v, str) else json.dumps(v, default=repr) for v in values)
+    text = printed(values)
     logger.info("%s", "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text))
 
 

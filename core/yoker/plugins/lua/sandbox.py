@@ -43,6 +43,9 @@ class Function:
         self.number, self.process = number, process
         self.origin = origin  # its file and first line
 
+    def __repr__(self) -> str:
+        return f"function at {self.origin}"
+
 
 class Sandbox:
     """Scripts see each primitive under the global `yuke`: "fs.read" as `yuke.fs.read`.
@@ -86,10 +89,12 @@ class Sandbox:
         )
         self._reader = asyncio.create_task(self._read(self._process))
 
-    async def run(self, script: Script, *, is_internal: bool = False) -> Any:
+    async def run(
+        self, script: Script, *, is_internal: bool = False, primitives: Primitives | None = None
+    ) -> Any:
         """What `script` returns. An error in an internal one is put on the line that called it."""
         request = ("run", script.source, ("=" if is_internal else "@") + script.name)
-        return await self._drive(request, script.name, WAITING_SECONDS, self._primitives)
+        return await self._drive(request, script.name, WAITING_SECONDS, primitives)
 
     async def call(
         self,
@@ -98,11 +103,11 @@ class Sandbox:
         seconds: float = WAITING_SECONDS,
         primitives: Primitives | None = None,
     ) -> Any:
-        """Its first result. `primitives` stand in for the usual ones during this call."""
+        """Its first result. `primitives` stand in for those of the same names during this call."""
         if function.process is not self._process:
             raise LuaError(f"{function.origin}: its VM has ended.")
         request = ("call", function.number, *arguments)
-        return await self._drive(request, function.origin, seconds, primitives or self._primitives)
+        return await self._drive(request, function.origin, seconds, primitives)
 
     async def close(self) -> None:
         if self._process:
@@ -112,9 +117,10 @@ class Sandbox:
             await asyncio.wait([self._reader])
 
     async def _drive(
-        self, request: tuple[object, ...], origin: str, seconds: float, primitives: Primitives
+        self, request: tuple[object, ...], origin: str, seconds: float, own: Primitives | None
     ) -> Any:
-        id, process = next(self._ids), self._process
+        id, process, state = next(self._ids), self._process, "asks"
+        primitives = {**self._primitives, **own} if own else self._primitives
         try:
             async with asyncio.timeout(seconds):
                 state, value = await self._exchange(process, id, request)
@@ -125,7 +131,7 @@ class Sandbox:
             raise LuaError(f"{origin}: stopped, as it had not ended after {seconds:g} s.") from None
         finally:
             self._replies.pop(id, None)
-            if process and process is self._process:
+            if state == "asks" and process and process is self._process:  # it was given up
                 _write(process, (id, "drop"))
         if state == "failed":
             raise LuaError(

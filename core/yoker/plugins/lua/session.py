@@ -11,12 +11,13 @@ from yoker.events import Event, NoticeEvent
 from yoker.messages import ToolCall
 from yoker.plugins.lua.declarations import OPTS_TABLE, Declarations
 from yoker.plugins.lua.observers import Translator
-from yoker.plugins.lua.primitives import as_json, primitives
+from yoker.plugins.lua.primitives import USUAL_OUTPUT_BYTES, Capture, as_json, primitives, printed
 from yoker.plugins.lua.sandbox import Function, LuaError, Primitives, Sandbox, Script
 from yoker.plugins.lua.scripts import Scripts
 from yoker.plugins.schema_tool import SchemaTool
 from yoker.tools import Effect, Tool, ToolContext
 from yoker.tools.extension import Extension, Host, Verdict
+from yoker.tools.text import encode
 
 TOOL_SECONDS, HOOK_SECONDS, OBSERVER_SECONDS = 3600, 60, 10
 VERDICT_FIELDS = {"allow", "ask", "deny", "args"}
@@ -28,11 +29,16 @@ class LuaSession(Extension):
         self._declared = declared = Declarations()
         declaring: Primitives = {"tool": declared.tool, "on": declared.on, "opts": declared.opts}
         self._vm = Sandbox({**declaring, **primitives(host, for_a_tool=False)}, scripts.module)
-        self._for_tools = {**declaring, **primitives(host, for_a_tool=True)}
+        self._for_tools = primitives(host, for_a_tool=True)
         self._translate = Translator(host.messages)
         self._entries: list[Script] = []
         self._loading = asyncio.Lock()
         self._failures: set[str] = set()
+        self._evaluating, self._output = asyncio.Lock(), Capture(0)
+
+    @property
+    def allows_eval(self) -> bool:
+        return self._declared.chosen.allow_eval
 
     @property
     def tools(self) -> Sequence[Tool]:
@@ -89,6 +95,21 @@ class LuaSession(Extension):
         for name, *arguments in list(self._translate(event)):
             if await self._listeners(name):
                 await self._tell(name, *arguments)
+
+    async def evaluate(self, code: str) -> tuple[Any, str]:
+        """What a client's code returns, as JSON or else described, and what it prints."""
+        async with self._evaluating:
+            await self._load_if_ended()
+            self._output = output = Capture(USUAL_OUTPUT_BYTES)
+            value = await self._vm.run(Script("eval.lua", code), primitives={"log": self._print})
+        try:
+            as_json(value)
+        except (TypeError, ValueError):
+            value = repr(value)
+        return value, str(output).removesuffix("\n")
+
+    async def _print(self, *values: Any) -> None:
+        self._output.add(encode(printed(values) + "\n"))
 
     async def _run_tool(self, name: str, arguments: dict[str, Any], _: ToolContext) -> str:
         await self._load_if_ended()
