@@ -311,7 +311,7 @@ BAD_FRAMES = {
     '{"RemoveSession": {"session": "gone"}}': "no session gone",
     '{"RemoveWorkspace": {"workspace": ".."}}': "no such workspace",
     '{"Blob": {"hash": "0"}}': "no such blob",
-    json.dumps({"Subscribe": {"sessions": ["a"] * 10_001}}): "at most 10000",
+    message([0] * 50_000): "up to 50,000 values",
     '{"ListDir": {"path": "a\\u0000b"}}': "no folder",
     '{"Command": {"session": "a", "command": "Cancel", "init": {"path": "."}}}': "goes only with",
     message(): "no session new",

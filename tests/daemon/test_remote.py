@@ -14,6 +14,7 @@ from support.driver import Driver
 from yoker import events
 from yoker.agent import Decision
 from yoker.config import Mode
+from yoker.daemon.extension import EVENTS_IN_A_FRAME
 from yoker.daemon.wire import extension
 from yoker.errors import PermissionViolationError, SessionNotFoundError, YokerError
 from yoker.hub import Launch, commands, saved
@@ -258,6 +259,17 @@ async def test_any_client_may_ask_for_the_extension():
         await socket.send('{"Call": {"id": 3, "command": "SearchSessions"}}')
         assert await socket.recv() == '{"Answer":{"id":3,"value":[]}}'
     assert {"Prompt", "RefreshIndex"} <= extension.command_kinds().keys()
+
+
+async def test_a_history_of_several_frames_arrives_whole_and_in_order():
+    turns = EVENTS_IN_A_FRAME // 4
+    async with running(*["Yes."] * turns) as daemon, attached(daemon) as first:
+        for number in range(turns):
+            await first.say(str(number))
+        async with attached(daemon, commands.ResumeSession(first.info.id)) as second:
+            assert len(second.seen()) > EVENTS_IN_A_FRAME
+            asked = [start.message for start in second.seen(events.TurnStartEvent)]
+    assert asked == list(map(str, range(turns)))
 
 
 async def test_clients_who_open_one_session_at_once_share_it():

@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ from yoker.hub.session import LiveSession
 from yoker.messages import well_formed
 
 REQUESTS = TypeAdapter[Attach | Call](ExtensionRequest)
+MAX_CALLS_AT_ONCE = 256  # of one connection; more wait
+EVENTS_IN_A_FRAME = 500  # of a history; each side stands still while it works on one frame
 
 
 class Extension:
@@ -63,6 +66,8 @@ class Extension:
                 await hub.close()
                 hub, attended = host.hub.beside(_launch(host.launch, request)), request.attended
             else:  # side by side, so that `Stop` can overtake a long one
+                if len(calls) >= MAX_CALLS_AT_ONCE:
+                    await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
                 calls.add(task := asyncio.create_task(self._call(peer, hub, request, attended)))
                 task.add_done_callback(calls.discard)
 
@@ -102,7 +107,8 @@ class Extension:
 
     def _catch_up(self, peer: Peer, id: str) -> None:
         missed = self._journals[id].so_far()
-        peer.send_large(lambda: Events(session=id, events=list(missed)))
+        batches = iter(lambda: list(islice(missed, EVENTS_IN_A_FRAME)), [])
+        peer.send_many(Events(session=id, events=batch) for batch in batches)
 
 
 def _launch(own: CappedLaunch, attach: Attach) -> CappedLaunch:

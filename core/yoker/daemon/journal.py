@@ -7,7 +7,8 @@ from itertools import chain
 from yoker import events
 from yoker.context import ContextManager
 from yoker.context.replay import replay
-from yoker.daemon.gathering import Chunk, joined
+
+Chunk = events.ContentChunkEvent | events.ThinkingChunkEvent
 
 
 class Journal:
@@ -21,7 +22,7 @@ class Journal:
         self._chunks: list[Chunk] = []
 
     def record(self, event: events.Event) -> None:
-        if isinstance(event, Chunk):
+        if isinstance(event, Chunk):  # a start event stands between chunks of two kinds
             self._chunks.append(event)
             return
         self._join_chunks()
@@ -59,5 +60,6 @@ class Journal:
 
     def _join_chunks(self) -> None:
         if self._chunks:
-            self._events.append(joined(self._chunks))
+            text = "".join(chunk.text for chunk in self._chunks)
+            self._events.append(replace(self._chunks[-1], text=text))
             self._chunks = []

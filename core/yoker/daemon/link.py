@@ -15,7 +15,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from yoker.daemon.access import TOKEN_VARIABLE
 from yoker.daemon.wire import extension
 from yoker.daemon.wire.extension import Answer, Attach, Call, Events, Refusal
-from yoker.daemon.wire.variants import MAX_FRAME_BYTES, decode, encode
+from yoker.daemon.wire.variants import MAX_FRAME_BYTES, checked, encode, parsed
 from yoker.errors import ValidationError, YokerError
 from yoker.hub.commands import Command
 
@@ -102,7 +102,7 @@ class Link:
         watching = asyncio.create_task(self._watch())
         try:
             async for text in self._socket:
-                self._silent_ticks, reply = 0, decode(REPLIES, text)
+                self._silent_ticks, reply = 0, checked(REPLIES, parsed(text))
                 if isinstance(reply, Events):
                     self._deliver(reply)
                 elif (waiting := self._waiting.get(reply.id)) and not waiting.done():
@@ -113,7 +113,8 @@ class Link:
             pass
         finally:
             watching.cancel()
-            self._socket.transport.abort()
+            if not self._socket.transport.is_closing():
+                self._socket.transport.abort()
             for waiting in self._waiting.values():
                 if not waiting.done():
                     waiting.set_result(None)

@@ -11,9 +11,10 @@ from websockets import ConnectionClosed, State
 from websockets.asyncio.server import ServerConnection
 from websockets.frames import Frame, Opcode
 
+from yoker.context.log import bulk_loading
 from yoker.daemon.wire.replies import Fault
-from yoker.daemon.wire.variants import MAX_FRAME_BYTES, decode, encode
-from yoker.errors import ValidationError, YokerError
+from yoker.daemon.wire.variants import checked, encode, parsed_within_limits
+from yoker.errors import YokerError
 
 MAX_BACKLOG_BYTES = 4 << 20
 logger = logging.getLogger("yoker")
@@ -24,6 +25,7 @@ class Peer:
     def __init__(self, connection: ServerConnection) -> None:
         self._connection = connection
         self._outbox: deque[bytes | asyncio.Future[bytes]] = deque()
+        self._building: set[asyncio.Future[bytes]] = set()
         self._largest = 0  # of the frames since the backlog was last empty
 
     async def serve(
@@ -33,12 +35,10 @@ class Peer:
         while True:
             request = None
             try:
+                if self._building:  # or one client could fill the threads that all of them need
+                    await asyncio.wait(self._building)
                 text = await self._connection.recv(decode=False)
-                if len(text) > MAX_FRAME_BYTES:
-                    raise ValidationError(
-                        f"A frame takes up to {MAX_FRAME_BYTES >> 20} MB. Name a file instead."
-                    )
-                await handle(request := decode(frames, text))
+                await handle(request := checked(frames, parsed_within_limits(text)))
             except ConnectionClosed:
                 return
             except Exception as error:
@@ -50,7 +50,19 @@ class Peer:
 
     def send_large(self, build: Callable[[], BaseModel]) -> None:
         """Make a frame in a thread. It keeps its place: later frames wait for it."""
-        built = asyncio.get_running_loop().run_in_executor(None, lambda: _framed(build()))
+        self.send_many(make() for make in [build])
+
+    def send_many(self, frames: Iterable[BaseModel]) -> None:
+        """The same for several. The thread reads `frames`, and lets the loop run between two."""
+
+        def write() -> bytes:
+            with bulk_loading():
+                return b"".join(map(_framed, frames))
+
+        if self._connection.transport.is_closing():
+            return
+        self._building.add(built := asyncio.get_running_loop().run_in_executor(None, write))
+        built.add_done_callback(self._building.discard)
         self._outbox.append(built)
         built.add_done_callback(lambda _: self._flush())
 

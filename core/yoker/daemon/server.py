@@ -16,7 +16,6 @@ from yoker.config.settings import is_loopback
 from yoker.daemon import access
 from yoker.daemon.ceiling import CappedLaunch
 from yoker.daemon.extension import Extension
-from yoker.daemon.gathering import Gatherer
 from yoker.daemon.host import Host
 from yoker.daemon.peer import Peer
 from yoker.daemon.plain import Plain
@@ -75,7 +74,7 @@ async def serving(
     host = Host(launch)
     plain = Plain(host)
     extension = Extension(host, plain.notice_changes)
-    host.hub.observers.append(Gatherer(host.observe, extension.observe, plain.observe))
+    host.hub.observers += [host.observe, extension.observe, plain.observe]
 
     async def welcome(connection: ServerConnection) -> None:
         await (extension if connection.subprotocol else plain).serve(Peer(connection))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from yoker.messages import Message, ToolCall
 from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta
@@ -41,7 +41,7 @@ class CompletionsProvider(OpenAIHost):
         body = present(
             model=exchange.model_id,
             messages=[_message(message, field) for message in _alternating(messages)],
-            tools=[{"type": "function", "function": asdict(tool)} for tool in request.tools],
+            tools=[{"type": "function", "function": vars(tool)} for tool in request.tools],
             stream=True,
             stream_options=None if "usage" in exchange.refused else {"include_usage": True},
             reasoning_split=exchange.entry.reasoning_split or None,

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from yoker.messages import Message, ToolCall
 from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta
@@ -29,7 +28,7 @@ class ResponsesProvider(OpenAIHost):
             instructions=exchange.system,
             input=[item for message in messages for item in _items(message)],
             # A strict tool has no optional arguments.
-            tools=[{"type": "function", **asdict(tool), "strict": False} for tool in request.tools],
+            tools=[{"type": "function", **vars(tool), "strict": False} for tool in request.tools],
             stream=True,
             store=False,
             max_output_tokens=limit,

@@ -2,13 +2,12 @@
 
 from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, PositiveInt
 
 from yoker.daemon.wire.shared import ClientInfo, Content, PermissionMode
 from yoker.daemon.wire.variants import OneOf
 
 UNNAMED = ClientInfo(name="unknown", version="")
-MAX_SUBSCRIPTIONS = 10_000
 
 
 class SendMessage(BaseModel):
@@ -98,7 +97,7 @@ class Command(BaseModel):
 class Subscribe(BaseModel):
     """Replaces the set of sessions whose replies this connection gets."""
 
-    sessions: list[str] = Field(max_length=MAX_SUBSCRIPTIONS)
+    sessions: list[str]
 
 
 class GetHistory(BaseModel):

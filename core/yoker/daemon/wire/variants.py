@@ -11,7 +11,8 @@ from pydantic_core import core_schema as core
 
 from yoker.errors import ValidationError
 
-MAX_FRAME_BYTES = 16 << 20  # from a client
+# Of a client's frame. pydantic spends a kilobyte on each value that is wrong.
+MAX_FRAME_BYTES, MAX_FRAME_VALUES = 16 << 20, 50_000
 Value = TypeVar("Value")
 
 
@@ -41,12 +42,25 @@ def encode(frame: BaseModel) -> bytes:
     return text.encode("utf-8", "backslashreplace")  # which is JSON for a lone surrogate
 
 
-def decode(frames: TypeAdapter[Value], text: str | bytes) -> Value:
+def parsed(text: str | bytes) -> object:
     try:
-        data = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError):
         raise ValidationError("This frame is not JSON. Send one JSON value a frame.") from None
-    return checked(frames, data)
+
+
+def parsed_within_limits(text: bytes) -> object:
+    if len(text) > MAX_FRAME_BYTES:
+        raise ValidationError(
+            f"A frame takes up to {MAX_FRAME_BYTES >> 20} MB. Name a file instead."
+        )
+    values = [parsed(text)]
+    for value in values:  # it grows as it is read
+        if isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+        if len(values) > MAX_FRAME_VALUES:
+            raise ValidationError(f"A frame takes up to {MAX_FRAME_VALUES:,} values. Send fewer.")
+    return values[0]
 
 
 def checked(kind: TypeAdapter[Value], data: object) -> Value:
