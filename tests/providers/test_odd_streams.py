@@ -37,6 +37,8 @@ async def played(provider, protocol, server, frames):
         return await reply(provider)
     except ProviderError:
         return None
+    finally:
+        await provider.close()  # each stream gets a connection of its own
 
 
 async def check_sound(message, provider, server):
