@@ -14,6 +14,7 @@ from support.driver import Driver
 from yoker import events
 from yoker.agent import Decision
 from yoker.config import Mode
+from yoker.daemon.extension import EVENTS_IN_A_FRAME
 from yoker.daemon.wire import extension
 from yoker.errors import PermissionViolationError, SessionNotFoundError, YokerError
 from yoker.hub import Launch, commands, saved
@@ -140,7 +141,7 @@ async def test_a_command_fails_when_the_connection_breaks_under_it():
         drafting = asyncio.create_task(driver.send(commands.DraftSummary))
         await until(lambda: len(daemon.provider.requests) == 2)
         way.cut()
-        with pytest.raises(YokerError, match="broke before it answered"):
+        with pytest.raises(YokerError, match="check whether this was done"):
             await drafting
 
 
@@ -172,6 +173,21 @@ async def test_a_failed_message_returns_to_its_senders_draft_alone():
         await until(lambda: user.draft == "my words")
         await until(lambda: len(other.seen(events.TurnEndEvent)) == 2)
         assert [end.withdrawn for end in other.seen(events.TurnEndEvent)] == [True, False]
+
+
+async def test_so_does_one_that_a_hook_rewrote(home):
+    (home / ".yoker").mkdir()
+    hook = 'yuke.on("user_message", function(text) return { text = text:upper() } end)'
+    (home / ".yoker/init.lua").write_text(hook)
+    async with (
+        running(MockReply(error=YokerError("Down."))) as daemon,
+        attached(daemon, commands.NewSession(ID)) as sender,
+        attached(daemon, commands.ResumeSession(ID)) as other,
+    ):
+        await sender.say("my words")
+        await until(lambda: other.seen(events.TurnEndEvent))
+        ends = [one.seen(events.TurnEndEvent)[0] for one in (sender, other)]
+        assert [end.withdrawn for end in ends] == [True, False]
 
 
 async def test_a_pipes_session_asks_once_an_app_speaks_in_it(project):
@@ -243,6 +259,17 @@ async def test_any_client_may_ask_for_the_extension():
         await socket.send('{"Call": {"id": 3, "command": "SearchSessions"}}')
         assert await socket.recv() == '{"Answer":{"id":3,"value":[]}}'
     assert {"Prompt", "RefreshIndex"} <= extension.command_kinds().keys()
+
+
+async def test_a_history_of_several_frames_arrives_whole_and_in_order():
+    turns = EVENTS_IN_A_FRAME // 4
+    async with running(*["Yes."] * turns) as daemon, attached(daemon) as first:
+        for number in range(turns):
+            await first.say(str(number))
+        async with attached(daemon, commands.ResumeSession(first.info.id)) as second:
+            assert len(second.seen()) > EVENTS_IN_A_FRAME
+            asked = [start.message for start in second.seen(events.TurnStartEvent)]
+    assert asked == list(map(str, range(turns)))
 
 
 async def test_clients_who_open_one_session_at_once_share_it():

@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +21,18 @@ from yoker.hub import Hub
 from yoker.hub.commands import CloseSession, Command, Prompt, SessionInfo
 from yoker.hub.saved import DeleteSession, SavedCommand
 from yoker.hub.session import LiveSession
+from yoker.messages import well_formed
 
 REQUESTS = TypeAdapter[Attach | Call](ExtensionRequest)
+MAX_CALLS_AT_ONCE = 256  # of one connection; more wait
+EVENTS_IN_A_FRAME = 500  # of a history; each side stands still while it works on one frame
 
 
 class Extension:
     def __init__(self, host: Host, archive_changed: Callable[[], Awaitable[None]]) -> None:
         self._host, self._archive_changed = host, archive_changed
         self._journals: dict[str, Journal] = {}
+        self._senders: dict[str, dict[str, Peer]] = {}  # of each session's messages, by their text
 
     def observe(self, session: LiveSession, event: events.Event) -> None:
         id, watchers = session.id, self._host.watchers.of(session.id)
@@ -40,6 +45,14 @@ class Extension:
             del self._journals[id]
         elif journal := self._journals.get(id):
             journal.record(event)
+        match event:
+            case events.TurnEndEvent(withdrawn=True):  # it belongs in its sender's draft alone
+                sender = self._senders.get(id, {}).get(session.typed)
+                for peer in watchers:
+                    peer.send(Events(session=id, events=[replace(event, withdrawn=peer is sender)]))
+                return
+            case events.ActivityEvent("") | events.SessionEndEvent() if not session.queue:
+                self._senders.pop(id, None)
         if watchers:
             broadcast(watchers, Events(session=id, events=[event]))
 
@@ -53,6 +66,8 @@ class Extension:
                 await hub.close()
                 hub, attended = host.hub.beside(_launch(host.launch, request)), request.attended
             else:  # side by side, so that `Stop` can overtake a long one
+                if len(calls) >= MAX_CALLS_AT_ONCE:
+                    await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
                 calls.add(task := asyncio.create_task(self._call(peer, hub, request, attended)))
                 task.add_done_callback(calls.discard)
 
@@ -82,6 +97,8 @@ class Extension:
         if isinstance(command, DeleteSession):  # it may be open with nobody there
             await host.release(command.session)
         answer = await host.send(command, hub)
+        if isinstance(command, Prompt):
+            self._senders.setdefault(command.session, {})[well_formed(command.text)] = peer
         if isinstance(answer, SessionInfo) and host.watchers.add(peer, answer.id):
             self._catch_up(peer, answer.id)
         if isinstance(command, SavedCommand) and answer is None:
@@ -90,7 +107,8 @@ class Extension:
 
     def _catch_up(self, peer: Peer, id: str) -> None:
         missed = self._journals[id].so_far()
-        peer.send_large(lambda: Events(session=id, events=list(missed)))
+        batches = iter(lambda: list(islice(missed, EVENTS_IN_A_FRAME)), [])
+        peer.send_many(Events(session=id, events=batch) for batch in batches)
 
 
 def _launch(own: CappedLaunch, attach: Attach) -> CappedLaunch:

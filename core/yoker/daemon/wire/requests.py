@@ -48,7 +48,7 @@ class SetMaxRounds(BaseModel):
 
 
 class Eval(BaseModel):
-    """Always answered with `Err`."""
+    """Runs Lua in the session's VM, if its script has set `allow_eval`."""
 
     id: str
     code: str
