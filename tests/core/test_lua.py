@@ -424,12 +424,16 @@ async def test_the_example(script, project, home):
     assert len((home / ".yoker" / "calls.jsonl").read_text().splitlines()) == 3
 
 
-async def test_undo_lists_what_a_tool_changed_and_not_what_it_read(script, project):
+async def test_undo_takes_back_what_a_tool_wrote_and_lists_the_rest(script, project):
     script("""
         yuke.tool { name = 't', handler = function()
           yuke.fs.read('README.md')
           yuke.fs.write('a', 'x')
           yuke.fs.append('new/b', 'x')
+          yuke.fs.copy('README.md', 'copy')
+          yuke.fs.edit('README.md', 'ships', 'gulls')
+          yuke.fs.mkdir('empty/inner')
+          yuke.fs.write('big', ('x'):rep(6e6))
           yuke.fs.rename('a', 'c')
           yuke.fs.delete('c')
           yuke.exec('KEY=mine true --token mine')
@@ -438,9 +442,11 @@ async def test_undo_lists_what_a_tool_changed_and_not_what_it_read(script, proje
     """)
     async with driving(project, calling("t"), "done") as driver:
         await driver.say("go")
-        preview = await driver.send(commands.PreviewReversal, commands.Reversal("undo"))
+        preview = await driver.reverse("undo")
+    assert {path.name for path in project.iterdir()} == {".git", "README.md", "big", "log"}
+    assert "ships" in (project / "README.md").read_text()
     assert list(preview.cannot_undo) == [
-        *("yuke.fs.write: a", "yuke.fs.append: new/b", "yuke.fs.rename: a to c"),
+        *("yuke.fs.write: big", "yuke.fs.rename: a to c"),
         *("yuke.fs.delete: c", "yuke.exec: true"),
     ]
 

@@ -103,3 +103,8 @@ async def test_a_burst_costs_few_events_and_keeps_its_order(server):
     chunks = [event.text for event in heard if isinstance(event, events.ContentChunkEvent)]
     assert "".join(chunks) == "".join(words)
     assert len(chunks) < 500
+
+
+async def test_a_reply_gives_its_connection_back(provider):
+    for _ in range(110):  # the pool has 100
+        assert (await asyncio.wait_for(reply(provider), 10)).content

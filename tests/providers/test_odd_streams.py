@@ -58,8 +58,6 @@ async def check_sound(message, provider, server):
 
 async def test_a_part_of_the_wrong_type(provider, protocol, server):
     rng = random.Random(protocol)
-    if protocol == "ollama":
-        pytest.xfail("its decoder passes on text and counts of any type")
     for _ in range(120 * SCALE):
         frames = frames_of(protocol)
         at = rng.randrange(len(frames))

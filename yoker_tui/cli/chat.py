@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yoker_tui.cli.options import SETTING, add_config_flags, current_folder, home_of, overrides_of
+from yoker.files import current_folder
+from yoker_tui.cli.options import SETTING, add_config_flags, home_of, overrides_of
 
 if TYPE_CHECKING:
     from yoker.hub import AnyHub, Launch

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import cast
 
+from yoker.files import current_folder
 from yoker_tui.cli.chat import MODES
 from yoker_tui.cli.options import (
     add_config_flags,
-    current_folder,
     home_of,
     overrides_of,
 )

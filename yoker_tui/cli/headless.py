@@ -123,9 +123,22 @@ class Pipe:
         return event
 
 
+def end_on_signals() -> None:
+    """Each acts as Ctrl+C does: the turn is stopped and saved, and nothing is left behind."""
+
+    def interrupt(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_IGN)  # a closing terminal sends its signal twice
+        signal.raise_signal(signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` has it ignored
+    signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, interrupt)
+
+
 @contextlib.contextmanager
 def running(hub: AnyHub, printer: Printer) -> Iterator[tuple[asyncio.Runner, Pipe]]:
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    end_on_signals()
     with asyncio.Runner() as runner, hub.subscribe() as inbox:
         pipe = Pipe(hub, inbox, printer)
         try:

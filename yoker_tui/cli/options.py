@@ -7,7 +7,7 @@ from pathlib import Path
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
-from yoker.errors import ConfigurationError
+from yoker.files import current_folder
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
@@ -118,13 +118,6 @@ def config_of(options: argparse.Namespace) -> "Config":
     )
     config.plugins.packages += options.plugins
     return config
-
-
-def current_folder() -> Path:
-    try:
-        return Path.cwd()
-    except FileNotFoundError:
-        raise ConfigurationError("The current folder is gone. Change to one that exists.") from None
 
 
 class _SettingsHelp(argparse.Action):

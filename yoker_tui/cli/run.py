@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import signal
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -55,9 +54,10 @@ def run_package(options: argparse.Namespace, command: str, perform: Perform) -> 
     """Find, trust and load the source, once, and hand over."""
     from yoker.config.logs import start_logging
     from yoker.plugins.sources import open_source
+    from yoker_tui.cli.headless import end_on_signals
     from yoker_tui.cli.packages import with_package, with_plugins
 
-    _end_on_signals()
+    end_on_signals()
     launch = replace(launch_of(options), command=command, attended=False)
     flagged = launch.overrides.get(f"{command}.prompt")
     if flagged is not None and not flagged.strip():
@@ -83,19 +83,6 @@ def run_package(options: argparse.Namespace, command: str, perform: Perform) -> 
         )
         start_logging(config, launch.home, full_screen=False)
         return perform(launch, config, options.output_format)
-
-
-def _end_on_signals() -> None:
-    """Each acts as Ctrl+C does: the turn is stopped and saved, and the copies are removed."""
-
-    def interrupt(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_IGN)  # a closing terminal sends its signal twice
-        signal.raise_signal(signal.SIGINT)
-
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` has it ignored
-    signal.signal(signal.SIGTERM, interrupt)
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
-        signal.signal(signal.SIGHUP, interrupt)
 
 
 def _agent_flag(launch: "Launch") -> str:

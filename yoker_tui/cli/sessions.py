@@ -8,7 +8,8 @@ import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from yoker_tui.cli.options import add_home_flag, current_folder, home_of
+from yoker.files import current_folder
+from yoker_tui.cli.options import add_home_flag, home_of
 from yoker_tui.text import age, inert
 
 if TYPE_CHECKING:

@@ -58,7 +58,12 @@ class Toolbox:
         rights = Permissions(mode, config, workspace, KeptRules(home.sessions(root) / "rules.json"))
         recorder = Recorder(session, workspace.root)
         host = Host(
-            context, emit, lambda: session.messages, rights.refuse_writing, recorder.before_command
+            context,
+            emit,
+            lambda: session.messages,
+            rights.refuse_writing,
+            recorder.before_command,
+            recorder.before_change,
         )
         return cls(
             (*BUILTIN_TOOLS, *skills),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode, urlsplit
 
 from yoker.messages import Message, ToolCall
-from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta
+from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import tool_calls
 from yoker.providers.exchange import (
     DEFAULT_WINDOW,
@@ -218,7 +218,7 @@ class AnthropicDecoder:
         self._reason: Reason = "stop"
         self._is_complete = False
 
-    def feed(self, frame: Json) -> Iterator[Delta]:
+    def feed(self, frame: Json) -> Iterator[Words]:
         match frame.get("type"):
             case "content_block_delta":
                 yield from self._add(self._blocks[frame["index"]], frame["delta"])
@@ -264,7 +264,7 @@ class AnthropicDecoder:
         )
         return [*calls, finish]
 
-    def _add(self, block: Block, delta: Json) -> Iterator[Delta]:
+    def _add(self, block: Block, delta: Json) -> Iterator[Words]:
         block.signature += text_of(delta.get("signature"))
         if text := text_of(delta.get("text")):
             block.pieces.append(text)

@@ -49,7 +49,8 @@ class Finish(NamedTuple):
     replay: str = ""  # kept as `Message.replay`
 
 
-Delta = TextDelta | ThinkingDelta | ToolCall | Finish
+Words = TextDelta | ThinkingDelta
+Delta = Words | ToolCall | Finish
 
 
 class Provider(Protocol):

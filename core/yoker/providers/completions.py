@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from yoker.messages import Message, ToolCall
-from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta
+from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import Fragments
 from yoker.providers.exchange import Decoder, Exchange, Json, Reason, present
 from yoker.providers.history import Slot, pack, parts, portable, unpack
@@ -117,7 +117,7 @@ class CompletionsDecoder:
         self._usage: Json = {}
         self._timings: Json = {}
 
-    def feed(self, frame: Json) -> Iterator[Delta]:
+    def feed(self, frame: Json) -> Iterator[Words]:
         if (status := frame.get("base_resp")) and status["status_code"]:  # MiniMax's errors
             code = MINIMAX_STATUSES.get(status["status_code"])
             raise StreamError({"code": code, "message": status["status_msg"]})
@@ -158,7 +158,7 @@ class CompletionsDecoder:
         whole = choice.get("message") or {}
         return {name: value for name, value in whole.items() if name not in self._streamed}
 
-    def _read(self, delta: Json) -> Iterator[Delta]:
+    def _read(self, delta: Json) -> Iterator[Words]:
         thinking = ""
         for field in THINKING_FIELDS:  # some hosts send the same text in both
             if not thinking and isinstance(text := delta.get(field), str):
@@ -177,7 +177,7 @@ class CompletionsDecoder:
             self._fragments.add(fragment)
 
 
-def _blocks(content: list[Json]) -> Iterator[Delta]:
+def _blocks(content: list[Json]) -> Iterator[Words]:
     """Mistral's content is a list."""
     for block in content:
         if thinking := "".join(part.get("text", "") for part in block.get("thinking") or ()):

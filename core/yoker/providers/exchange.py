@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 from yoker.config.connection import ModelEntry
 from yoker.messages import Message
-from yoker.providers.base import Delta, Request
+from yoker.providers.base import Delta, Request, Words
 
 Json = dict[str, Any]
 Reason = Literal["stop", "length", "refusal"]
@@ -73,7 +73,7 @@ class Exchange:
 class Decoder(Protocol):
     """Reads one reply."""
 
-    def feed(self, frame: Json) -> Iterable[Delta]:
+    def feed(self, frame: Json) -> Iterable[Words]:
         """The text and thinking in `frame`."""
 
     def end(self, marked: bool) -> Sequence[Delta]:

@@ -63,13 +63,18 @@ async def arrivals(chunks: AsyncIterator[bytes], silence: float) -> AsyncGenerat
     Raises `TimeoutError` after `silence` seconds, except before the first byte: loading a model
     takes minutes.
     """
+    import anyio  # httpx has loaded it
+
+    # Unlike `Task.cancel`, this lets httpx finish giving a connection back to its pool.
+    reading = anyio.CancelScope()
     waiting: list[bytes] = []
     news = asyncio.Event()
 
     async def read() -> None:
-        async for chunk in chunks:
-            waiting.append(chunk)
-            news.set()
+        with reading:
+            async for chunk in chunks:
+                waiting.append(chunk)
+                news.set()
 
     reader, patience = asyncio.create_task(read()), None
     reader.add_done_callback(lambda _: news.set())
@@ -83,7 +88,7 @@ async def arrivals(chunks: AsyncIterator[bytes], silence: float) -> AsyncGenerat
             yield data
         reader.result()
     finally:
-        reader.cancel()
+        reading.cancel()
         await asyncio.gather(reader, return_exceptions=True)
 
 

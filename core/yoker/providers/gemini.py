@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from yoker.errors import ProviderError
 from yoker.messages import Message, ToolCall
-from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta
+from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import tool_calls
 from yoker.providers.exchange import (
     DEFAULT_WINDOW,
@@ -151,7 +151,7 @@ class GeminiDecoder:
         self._usage: Json = {}
         self._reason: Reason | None = None
 
-    def feed(self, frame: Json) -> Iterator[Delta]:
+    def feed(self, frame: Json) -> Iterator[Words]:
         self._usage = frame.get("usageMetadata") or self._usage
         if why := (frame.get("promptFeedback") or {}).get("blockReason"):
             raise ProviderError(f"Gemini blocked the prompt ({why}). Put it in other words.")

@@ -8,12 +8,13 @@ from urllib.parse import urlsplit
 from yoker.config.settings import is_cloud_model
 from yoker.errors import ProviderError
 from yoker.messages import Message
-from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta
+from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import tool_calls
 from yoker.providers.exchange import USUAL_LEVELS, Decoder, Exchange, Facts, Json, present
 from yoker.providers.framing import Lines
 from yoker.providers.refusals import RefusalError
 from yoker.providers.remote import RemoteProvider
+from yoker.providers.shapes import count_of, text_of
 
 WINDOWS = (32_768, 16_384, 8_192)
 CACHE_BUDGET_BYTES = 5 * 2**30  # holds 32,768 tokens for a current 8B model
@@ -138,21 +139,21 @@ class OllamaDecoder:
         self._calls: list[Delta] = []
         self._finish: Finish | None = None
 
-    def feed(self, frame: Json) -> Iterator[Delta]:
+    def feed(self, frame: Json) -> Iterator[Words]:
         message = frame.get("message") or {}
-        if thinking := message.get("thinking"):
-            yield ThinkingDelta(str(thinking))
-        if text := message.get("content"):
-            yield TextDelta(str(text))
+        if thinking := text_of(message.get("thinking")):
+            yield ThinkingDelta(thinking)
+        if text := text_of(message.get("content")):
+            yield TextDelta(text)
         for call in message.get("tool_calls") or ():
-            function, call_id = call["function"], str(call.get("id") or "")
-            self._calls += tool_calls(call_id, str(function["name"]), function.get("arguments"))
+            function = call["function"]
+            self._calls += tool_calls(call.get("id"), function["name"], function.get("arguments"))
         if frame.get("done"):
             self._finish = Finish(
                 "length" if frame.get("done_reason") == "length" else "stop",
-                frame.get("prompt_eval_count", 0),
-                frame.get("eval_count", 0),
-                frame.get("eval_duration", 0) // 1_000_000,
+                count_of(frame.get("prompt_eval_count")),
+                count_of(frame.get("eval_count")),
+                count_of(frame.get("eval_duration")) // 1_000_000,
             )
 
     def end(self, marked: bool) -> list[Delta]:

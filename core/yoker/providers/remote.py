@@ -19,7 +19,7 @@ from yoker.errors import (
     ProviderError,
     RateLimitError,
 )
-from yoker.providers.base import Delta, Finish, ModelInfo, Request, TextDelta, ThinkingDelta
+from yoker.providers.base import Delta, Finish, ModelInfo, Request, Words
 from yoker.providers.exchange import Decoder, Exchange, Facts, Json
 from yoker.providers.framing import Events, Lines
 from yoker.providers.history import adapted
@@ -90,12 +90,12 @@ class RemoteProvider(ABC):
                 if batch and batch[0] != DONE:
                     self._server.parse(batch[0])  # garbage from the start is another protocol
                 while batch:
-                    deltas: list[Delta] = []
+                    deltas: list[Words] = []
                     try:
                         is_marked = self._decode(batch, decoder, deltas)
                     finally:  # what came before a failure is still told
-                        for delta in _joined(deltas):
-                            yield delta
+                        for words in _joined(deltas):
+                            yield words
                     batch = [] if is_marked else await anext(batches, [])
             if not (ending := decoder.end(is_marked)):
                 raise self._broken_off()
@@ -179,7 +179,7 @@ class RemoteProvider(ABC):
                 self._refused[name] = refused
                 return batches, first, decoder
 
-    def _decode(self, batch: list[bytes], decoder: Decoder, deltas: list[Delta]) -> bool:
+    def _decode(self, batch: list[bytes], decoder: Decoder, deltas: list[Words]) -> bool:
         """Adds to `deltas`. True if the batch has the mark that ends a stream."""
         for data in batch:
             if data == DONE:
@@ -275,13 +275,10 @@ class RemoteProvider(ABC):
         return f"{first}, or correct the base_url of {self._connection.name}."
 
 
-def _joined(deltas: list[Delta]) -> Iterator[Delta]:
+def _joined(deltas: list[Words]) -> Iterator[Words]:
     """Each run of text, or of thinking, as one delta."""
     for kind, run in itertools.groupby(deltas, type):
-        if kind is TextDelta or kind is ThinkingDelta:
-            yield kind("".join([delta[0] for delta in run]))  # type: ignore[index,misc]
-        else:
-            yield from run
+        yield kind("".join([delta.text for delta in run]))
 
 
 def _blamed(refusal: RefusalError) -> list[str]:

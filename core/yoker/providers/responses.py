@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from yoker.messages import Message, ToolCall
-from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta
+from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import tool_calls
 from yoker.providers.exchange import Decoder, Exchange, Json, Reason, present
 from yoker.providers.history import Slot, pack, parts, portable, unpack
@@ -84,7 +84,7 @@ class ResponsesDecoder:
         self._shown: list[str] = []
         self._has_thinking = self._has_refused = False
 
-    def feed(self, frame: Json) -> Iterator[Delta]:
+    def feed(self, frame: Json) -> Iterator[Words]:
         match frame.get("type"):
             case "response.output_text.delta" | "response.refusal.delta" as kind:
                 self._has_refused |= kind == "response.refusal.delta"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from yoker.events import Emit, Event
 from yoker.messages import Message, ToolCall
+from yoker.tools.changes import Change
 from yoker.tools.context import ToolContext
 from yoker.tools.schema import Tool
 
@@ -18,6 +19,7 @@ class Host(NamedTuple):
     messages: Callable[[], Sequence[Message]]
     refuse_writing: Callable[[str], None]  # raises if a `deny` rule keeps this file as it is
     before_command: Callable[[str], None]  # lists something that undo cannot take back
+    before_change: Callable[[Change], None]  # keeps what undo needs to take this back
 
 
 @dataclass(frozen=True)

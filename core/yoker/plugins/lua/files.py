@@ -3,6 +3,7 @@
 import glob
 import os
 import shutil
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from yoker.config.tables import Table
 from yoker.errors import PermissionViolationError, ToolError
 from yoker.files import write_atomically
 from yoker.plugins.lua.sandbox import Primitives
+from yoker.tools.changes import Change
 from yoker.tools.extension import Host
-from yoker.tools.text import decode, encode, split_lines
+from yoker.tools.text import MAX_EDIT_BYTES, decode, encode, split_lines
 
 MAX_READ_BYTES = 50_000_000
 
@@ -71,11 +73,16 @@ class Files:
         return [{"name": entry.name, "is_dir": entry.is_dir()} for entry in entries]
 
     def write(self, path: str, text: str) -> None:
-        write_atomically(self._destination("write", path).resolve(), encode(text))
+        data = encode(text)
+        target = self._destination("write", path, len(data), lambda _: data)
+        write_atomically(target.resolve(), data)
 
     def append(self, path: str, text: str) -> None:
-        with self._destination("append", path).open("ab") as file:
-            file.write(encode(text))
+        data = encode(text)
+        with self._destination("append", path, len(data), lambda old: old + data).open(
+            "ab"
+        ) as file:
+            file.write(data)
 
     def edit(self, path: str, old: str, new: str, options: EditOptions | None = None) -> int:
         text = self.read(path)
@@ -93,8 +100,10 @@ class Files:
         entry.unlink()
 
     def mkdir(self, path: str) -> None:
-        if not self._writable(path).is_dir():
-            self._destination("mkdir", path).mkdir(exist_ok=True)
+        folder = self._writable(path)
+        if self._is_guarded and not folder.exists():
+            self._host.before_change(Change(folder, None, None))
+        folder.mkdir(parents=True, exist_ok=True)
 
     def rename(self, old: str, new: str) -> None:
         source, target = self._entry(old), self._entry(new)
@@ -106,8 +115,11 @@ class Files:
         source.replace(target)
 
     def copy(self, source: str, target: str) -> int:
-        copied = shutil.copyfile(self._readable(source), self._destination("copy", target))
-        return copied.stat().st_size
+        original = self._readable(source)
+        size = original.stat().st_size
+        copy = self._destination("copy", target, size, lambda _: original.read_bytes())
+        shutil.copyfile(original, copy)
+        return size
 
     def _path(self, written: str) -> Path:
         if self._is_guarded:
@@ -139,10 +151,19 @@ class Files:
             raise ToolError(f"{written} is not a regular file.")
         return path
 
-    def _destination(self, verb: str, written: str) -> Path:
-        """A path that is about to be written, with its folder made."""
+    def _destination(
+        self, verb: str, written: str, size: int, after: Callable[[bytes], bytes]
+    ) -> Path:
+        """A path that is about to get `size` bytes, with its folder made.
+
+        `after` gives its new content from its old, for undo.
+        """
         path = self._writable(written)
-        self._note(verb, path)
+        if self._is_guarded and size + (path.exists() and path.stat().st_size) <= MAX_EDIT_BYTES:
+            before = path.read_bytes() if path.exists() else None
+            self._host.before_change(Change(path, before, after(before or b"")))
+        else:
+            self._note(verb, path)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
