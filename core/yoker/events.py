@@ -6,13 +6,14 @@ A turn is `TurnStartEvent`; for each reply `RequestEvent`, its thinking, its con
 """
 
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 from functools import partial
 from typing import Any, ClassVar
 
 from yoker.messages import CallStatus, StopReason
+from yoker.record import Record
 
 
 class EventType(StrEnum):
@@ -48,8 +49,7 @@ class EventType(StrEnum):
     ERROR = auto()
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(Record):
     type: ClassVar[EventType]
     timestamp: datetime = field(
         default_factory=partial(datetime.now, UTC), kw_only=True, compare=False, repr=False
@@ -64,7 +64,6 @@ Handler = Callable[[Event], Awaitable[None] | None]
 Emit = Callable[[Event], Awaitable[None]]
 
 
-@dataclass(frozen=True)
 class SessionStartEvent(Event):
     type = EventType.SESSION_START
     session_id: str
@@ -73,13 +72,11 @@ class SessionStartEvent(Event):
     config_summary: dict[str, str]
 
 
-@dataclass(frozen=True)
 class SessionEndEvent(Event):
     type = EventType.SESSION_END
     reason: str
 
 
-@dataclass(frozen=True)
 class SettingsEvent(Event):
     """The hub's word on what a session now runs with. `window` is 0 until the server tells."""
 
@@ -93,7 +90,6 @@ class SettingsEvent(Event):
     context_tokens: int = 0
 
 
-@dataclass(frozen=True)
 class TurnStartEvent(Event):
     type = EventType.TURN_START
     message: str
@@ -101,7 +97,6 @@ class TurnStartEvent(Event):
     attachments: str = ""  # their names
 
 
-@dataclass(frozen=True)
 class SteerEvent(Event):
     """A queued message joins the running turn."""
 
@@ -111,7 +106,6 @@ class SteerEvent(Event):
     attachments: str = ""
 
 
-@dataclass(frozen=True)
 class RequestEvent(Event):
     """The model is being asked. Until its first chunk it is loading, or reading the prompt."""
 
@@ -121,7 +115,6 @@ class RequestEvent(Event):
     for_summary: bool = False
 
 
-@dataclass(frozen=True)
 class RetryEvent(Event):
     type = EventType.RETRY
     reason: str
@@ -130,14 +123,12 @@ class RetryEvent(Event):
     wait_seconds: float
 
 
-@dataclass(frozen=True)
 class ReplyResetEvent(Event):
     """A retry says something else: drop the chunks of this reply that have come so far."""
 
     type = EventType.REPLY_RESET
 
 
-@dataclass(frozen=True)
 class CompactionEvent(Event):
     """From here on the model gets `summary` in place of the older messages."""
 
@@ -145,7 +136,6 @@ class CompactionEvent(Event):
     summary: str
 
 
-@dataclass(frozen=True)
 class TurnEndEvent(Event):
     type = EventType.TURN_END
     response: str
@@ -158,42 +148,35 @@ class TurnEndEvent(Event):
     withdrawn: bool = False  # it failed before any reply, so its message left the history
 
 
-@dataclass(frozen=True)
 class ThinkingStartEvent(Event):
     type = EventType.THINKING_START
 
 
-@dataclass(frozen=True)
 class ThinkingChunkEvent(Event):
     type = EventType.THINKING_CHUNK
     text: str
 
 
-@dataclass(frozen=True)
 class ThinkingEndEvent(Event):
     type = EventType.THINKING_END
     total_length: int
     duration_ms: int = 0
 
 
-@dataclass(frozen=True)
 class ContentStartEvent(Event):
     type = EventType.CONTENT_START
 
 
-@dataclass(frozen=True)
 class ContentChunkEvent(Event):
     type = EventType.CONTENT_CHUNK
     text: str
 
 
-@dataclass(frozen=True)
 class ContentEndEvent(Event):
     type = EventType.CONTENT_END
     total_length: int
 
 
-@dataclass(frozen=True)
 class UsageEvent(Event):
     """The size of one request and its reply, and the time spent writing that reply."""
 
@@ -203,7 +186,6 @@ class UsageEvent(Event):
     duration_ms: int
 
 
-@dataclass(frozen=True)
 class ToolCallEvent(Event):
     type = EventType.TOOL_CALL
     call_id: str
@@ -212,7 +194,6 @@ class ToolCallEvent(Event):
     by_user: bool = False  # a `!command`, and not the model's call
 
 
-@dataclass(frozen=True)
 class ToolContentEvent(Event):
     """Exactly what a call would do: the hunks of a unified diff, or a command as plain text."""
 
@@ -224,7 +205,6 @@ class ToolContentEvent(Event):
     content_type: str = "text/x-diff"
 
 
-@dataclass(frozen=True)
 class ApprovalRequestEvent(Event):
     type = EventType.APPROVAL_REQUEST
     id: str  # of this question; a subagent's call may share its id with another
@@ -236,13 +216,11 @@ class ApprovalRequestEvent(Event):
     editable: str = ""  # the argument that the user may rewrite
 
 
-@dataclass(frozen=True)
 class ToolStartEvent(Event):
     type = EventType.TOOL_START
     call_id: str
 
 
-@dataclass(frozen=True)
 class ToolProgressEvent(Event):
     """The last lines that a running call has printed. Each replaces the one before."""
 
@@ -251,7 +229,6 @@ class ToolProgressEvent(Event):
     text: str
 
 
-@dataclass(frozen=True)
 class ToolResultEvent(Event):
     type = EventType.TOOL_RESULT
     call_id: str
@@ -267,7 +244,6 @@ class ToolResultEvent(Event):
         return self.status == "done"
 
 
-@dataclass(frozen=True)
 class QueueEvent(Event):
     """The messages that wait to be sent."""
 
@@ -275,7 +251,6 @@ class QueueEvent(Event):
     waiting: tuple[str, ...]
 
 
-@dataclass(frozen=True)
 class ActivityEvent(Event):
     """What a session of the hub is busy with; "" once it is idle."""
 
@@ -283,7 +258,6 @@ class ActivityEvent(Event):
     activity: str
 
 
-@dataclass(frozen=True)
 class ProgressEvent(Event):
     """How far a model's download has come, in bytes. `total` is 0 while it is unknown."""
 
@@ -293,7 +267,6 @@ class ProgressEvent(Event):
     total: int
 
 
-@dataclass(frozen=True)
 class SubagentEvent(Event):
     """An event of the subagent that a call has started."""
 
@@ -305,7 +278,6 @@ class SubagentEvent(Event):
         return super().to_dict() | {"event": self.event.to_dict()}
 
 
-@dataclass(frozen=True)
 class CommandEvent(Event):
     """What a slash command answered."""
 
@@ -314,13 +286,11 @@ class CommandEvent(Event):
     result: str
 
 
-@dataclass(frozen=True)
 class NoticeEvent(Event):
     type = EventType.NOTICE
     message: str
 
 
-@dataclass(frozen=True)
 class ErrorEvent(Event):
     type = EventType.ERROR
     error_type: str

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
+from yoker.errors import ConfigurationError
 from yoker.files import current_folder
 
 if TYPE_CHECKING:

@@ -1,21 +1,21 @@
 """What a front end can ask of the hub. Commands and their answers are plain data."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Generic, Literal, TypeVar
 
 from yoker.agent import Decision
 from yoker.config.settings import Withheld
 from yoker.providers import ModelInfo
+from yoker.record import Record
 
 Answer = TypeVar("Answer")
 
 
-class Command(Generic[Answer]):
+class Command(Record, Generic[Answer]):
     pass
 
 
-@dataclass(frozen=True)
-class SessionInfo:
+class SessionInfo(Record):
     id: str
     workspace: str
     branch: str
@@ -27,8 +27,7 @@ class SessionInfo:
     was_open: bool = False  # for another front end, which it is now shared with
 
 
-@dataclass(frozen=True)
-class ToolInfo:
+class ToolInfo(Record):
     name: str
     description: str
     access: (
@@ -36,14 +35,12 @@ class ToolInfo:
     )
 
 
-@dataclass(frozen=True)
 class NewSession(Command[SessionInfo]):
     """With the id of a saved session of this workspace, this goes on with it."""
 
     session: str = "auto"
 
 
-@dataclass(frozen=True)
 class ResumeSession(Command[SessionInfo]):
     """Its history arrives as events. No id means the latest; `fork` goes on in a copy."""
 
@@ -51,19 +48,16 @@ class ResumeSession(Command[SessionInfo]):
     fork: bool = False
 
 
-@dataclass(frozen=True)
 class SessionCommand(Command[Answer]):
     """A command for one open session."""
 
     session: str
 
 
-@dataclass(frozen=True)
 class CloseSession(SessionCommand[None]):
     pass
 
 
-@dataclass(frozen=True)
 class Prompt(SessionCommand[None]):
     """Starts a turn, or queues for the next round of the one that runs.
 
@@ -76,31 +70,26 @@ class Prompt(SessionCommand[None]):
     piped: str = ""
 
 
-@dataclass(frozen=True)
 class Withdraw(SessionCommand[str]):
     """Takes the last message out of the queue, and answers with its text."""
 
 
-@dataclass(frozen=True)
 class RunShell(SessionCommand[None]):
     """The user's own command. The model hears of it with the next message."""
 
     command: str
 
 
-@dataclass(frozen=True)
 class Evaluate(SessionCommand[tuple[Any, str]]):
     """Runs Lua in the session's VM, if its script allows that. Answers with value and output."""
 
     code: str
 
 
-@dataclass(frozen=True)
 class Stop(SessionCommand[None]):
     pass
 
 
-@dataclass(frozen=True)
 class Decide(SessionCommand[None]):
     """Answers an `ApprovalRequestEvent`. The first answer counts."""
 
@@ -108,7 +97,6 @@ class Decide(SessionCommand[None]):
     decision: Decision
 
 
-@dataclass(frozen=True)
 class Configure(SessionCommand[None]):
     """Changes the settings that are given. With none, it asks the server about the model."""
 
@@ -119,66 +107,54 @@ class Configure(SessionCommand[None]):
     agent: str = ""  # "default" is the one without a definition
 
 
-@dataclass(frozen=True)
 class ListModels(SessionCommand[list[str]]):
     pass
 
 
-@dataclass(frozen=True)
 class DescribeModel(SessionCommand[ModelInfo]):
     model: str
 
 
-@dataclass(frozen=True)
 class ListTools(SessionCommand[list[ToolInfo]]):
     pass
 
 
-@dataclass(frozen=True)
 class Trust(SessionCommand[SessionInfo]):
     """Says yes to the session's `withheld` settings, and starts it again with them."""
 
 
-@dataclass(frozen=True)
 class ListFiles(SessionCommand[list[str]]):
     """The workspace's files that are neither ignored nor secret."""
 
 
-@dataclass(frozen=True)
 class DescribeContext(SessionCommand[dict[str, int]]):
     """The tokens that each kind of content takes of the window."""
 
 
-@dataclass(frozen=True)
 class DraftSummary(SessionCommand[str]):
     """Has the model write a summary, and changes nothing. "" if it was stopped."""
 
 
-@dataclass(frozen=True)
 class Compact(SessionCommand[None]):
     summary: str
 
 
-@dataclass(frozen=True)
 class ListRules(SessionCommand[dict[str, str]]):
     """Each rule in force, and its kind: "kept" by "always", or the config's "allow" or "deny"."""
 
 
-@dataclass(frozen=True)
 class RemoveRule(SessionCommand[None]):
     rule: str
 
 
-@dataclass(frozen=True)
-class FileDiff:
+class FileDiff(Record):
     path: str
     diff: str
     remark: str = ""
     is_clash: bool = False
 
 
-@dataclass(frozen=True)
-class Reversal:
+class Reversal(Record):
     """What to take back: the last turn's edits, the last undo, all since a message, or a file."""
 
     kind: Literal["undo", "redo", "since", "file"]
@@ -187,19 +163,16 @@ class Reversal:
     hunks: tuple[int, ...] | None = None  # of its net diff; None is all
 
 
-@dataclass(frozen=True)
-class Preview:
+class Preview(Record):
     files: list[FileDiff]
     cannot_undo: list[str]
     digest: str
 
 
-@dataclass(frozen=True)
 class PreviewReversal(SessionCommand[Preview]):
     reversal: Reversal
 
 
-@dataclass(frozen=True)
 class Reverse(SessionCommand[None]):
     """Does what the preview with this digest showed, or else nothing."""
 
@@ -207,31 +180,26 @@ class Reverse(SessionCommand[None]):
     digest: str
 
 
-@dataclass(frozen=True)
 class NetChanges(SessionCommand[list[FileDiff]]):
     """What the session has done to each file, all in all."""
 
 
-@dataclass(frozen=True)
 class Rewind(SessionCommand[None]):
     """Takes the conversation back to just before a message. The history is sent anew."""
 
     message: int
 
 
-@dataclass(frozen=True)
 class Fork(SessionCommand[SessionInfo]):
     """Opens a copy of the session, up to just before a message or else whole."""
 
     message: int | None = None
 
 
-@dataclass(frozen=True)
 class DescribeConfig(SessionCommand[str]):
     """The settings that differ from the defaults, a line each, with keys masked."""
 
 
-@dataclass(frozen=True)
 class SaveKey(SessionCommand[None]):
     """Tries a key and, if it works, keeps it for new sessions."""
 
@@ -239,14 +207,12 @@ class SaveKey(SessionCommand[None]):
     key: str = field(repr=False)
 
 
-@dataclass(frozen=True)
 class DownloadSize(SessionCommand[tuple[str, int]]):
     """The file that a model of the built-in engine needs, and its bytes."""
 
     model: str
 
 
-@dataclass(frozen=True)
 class FetchModel(SessionCommand[None]):
     """Pulls `ollama/NAME` or downloads `local/NAME`, then switches to it. `Stop` pauses it."""
 

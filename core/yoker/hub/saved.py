@@ -1,7 +1,6 @@
 """The commands for saved sessions, open or not. The hub runs each in a thread."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 from yoker.context.archive import Archive
 from yoker.context.store import SavedSession
@@ -14,7 +13,6 @@ class SavedCommand(Command[Answer], ABC):
     def run(self, archive: Archive) -> Answer: ...
 
 
-@dataclass(frozen=True)
 class SearchSessions(SavedCommand[list[SavedSession]]):
     """The sessions that have every word, as far as `RefreshIndex` has come; with none, all."""
 
@@ -26,7 +24,6 @@ class SearchSessions(SavedCommand[list[SavedSession]]):
         return archive.search(self.query, self.everywhere, self.limit)
 
 
-@dataclass(frozen=True)
 class RefreshIndex(SavedCommand[bool]):
     """Indexes for about 0.2 s, and answers whether more is left to do."""
 
@@ -34,7 +31,6 @@ class RefreshIndex(SavedCommand[bool]):
         return archive.refresh()
 
 
-@dataclass(frozen=True)
 class PreviewSession(SavedCommand[list[Event]]):
     """The last few turns, or a few from the one that holds the message at `around`."""
 
@@ -45,7 +41,6 @@ class PreviewSession(SavedCommand[list[Event]]):
         return archive.preview(self.session, self.around)
 
 
-@dataclass(frozen=True)
 class RenameSession(SavedCommand[None]):
     """An empty title brings back the one from the first message."""
 
@@ -56,7 +51,6 @@ class RenameSession(SavedCommand[None]):
         archive.rename(self.session, self.title)
 
 
-@dataclass(frozen=True)
 class PinSession(SavedCommand[None]):
     session: str
     pinned: bool
@@ -65,7 +59,6 @@ class PinSession(SavedCommand[None]):
         archive.pin(self.session, self.pinned)
 
 
-@dataclass(frozen=True)
 class ExportSession(SavedCommand[str]):
     """Writes Markdown to a new file, by default in the workspace, and answers with its path."""
 
@@ -76,7 +69,6 @@ class ExportSession(SavedCommand[str]):
         return str(archive.export(self.session, self.path))
 
 
-@dataclass(frozen=True)
 class DeleteSession(SavedCommand[None]):
     """Moves a session that is open nowhere to the trash, which keeps it for `trash.KEPT_DAYS`."""
 
@@ -86,7 +78,6 @@ class DeleteSession(SavedCommand[None]):
         archive.delete(self.session)
 
 
-@dataclass(frozen=True)
 class RestoreSession(SavedCommand[None]):
     session: str
 

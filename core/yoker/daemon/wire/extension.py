@@ -10,7 +10,7 @@ from pydantic import BaseModel, PlainSerializer, PlainValidator, TypeAdapter
 from yoker import errors, events
 from yoker.config import Mode
 from yoker.daemon.wire.variants import OneOf, checked
-from yoker.hub.commands import Command, SessionCommand
+from yoker.hub.commands import Command
 
 SUBPROTOCOL = "yoker.1"
 ERRORS: dict[str, type[errors.YokerError]] = {
@@ -126,12 +126,7 @@ ExtensionReply = Annotated[Answer | Refusal | Events, OneOf]
 
 @cache
 def command_kinds() -> dict[str, type[Command[Any]]]:
-    kinds = _subclasses(Command).items()
-    return {
-        name: kind
-        for name, kind in kinds
-        if "__dataclass_fields__" in vars(kind) and kind is not SessionCommand
-    }
+    return {name: kind for name, kind in _subclasses(Command).items() if not kind.__subclasses__()}
 
 
 @cache
