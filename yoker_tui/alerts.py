@@ -12,14 +12,15 @@ SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 class Alerts:
     def __init__(self, write: Callable[[str], None], *, rings: bool) -> None:
-        self._write, self._rings, self._title = write, rings, ""
+        self._write, self._rings = write, rings
+        self.title = ""  # what the window has now
 
     def entitle(self, tabs: Sequence[SessionState], current: SessionState) -> None:
         statuses = {tab.status for tab in tabs}
         mark = next((mark for status, mark in MARKS.items() if status in statuses), "")
         title = f"{mark} yoker{': ' * bool(current.title)}{_one_line(current.title)}".strip()
-        if title != self._title:
-            self._title = title
+        if title != self.title:
+            self.title = title
             self._write(f"\x1b]2;{title}\x1b\\")
 
     def ring(self, tab: SessionState) -> None:

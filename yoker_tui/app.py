@@ -3,11 +3,14 @@
 import asyncio
 import contextlib
 import os
+import traceback
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from rich.text import Text
 from textual import events as input_events
 from textual.app import App
+from textual.driver import Driver
 
 from yoker import events
 from yoker.config.settings import UiConfig
@@ -30,10 +33,11 @@ from yoker_tui.key_order import ORDERED, KeyOrder
 from yoker_tui.keymap import Keymap
 from yoker_tui.palette import DEFAULT_THEME, Palette, load_palettes
 from yoker_tui.screens.dialogs import Rewrite
-from yoker_tui.screens.picker import Picker
+from yoker_tui.screens.picker import SHORT_ROWS, Picker
 from yoker_tui.screens.workbench import Workbench
 from yoker_tui.session_state import SessionState
 from yoker_tui.tabs import Tabs
+from yoker_tui.text import inert
 from yoker_tui.transcript.viewport import Position
 from yoker_tui.widgets.bars import Header
 from yoker_tui.widgets.composer import Composer
@@ -43,6 +47,8 @@ from yoker_tui.widgets.transcript_view import TranscriptView
 if TYPE_CHECKING:
     from yoker_tui.scripting.script import Script
 
+CRASHED = "Yoker stopped on a fault of its own. `yoker --continue` goes on with a saved session."
+
 
 class YokerApp(App[str], inherit_bindings=False):
     """Its result is the reason why it could not start, if it could not."""
@@ -50,6 +56,7 @@ class YokerApp(App[str], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # ours shares its table with the `/` list
     ALLOW_SELECT = False  # a BlockView selects by itself, across rows that are off screen
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (SHORT_ROWS, "-tall")]
 
     def __init__(
         self,
@@ -66,6 +73,7 @@ class YokerApp(App[str], inherit_bindings=False):
         self.script: Script | None = None
         self._first, self._browse = first, browse
         self._has_started = asyncio.Event()
+        self._warned: set[str] = set()
         self.key_order = KeyOrder(self)
         folder = self.home.folder
         self.keymap = Keymap({command.name: command.key for command in COMMANDS}, ui.keys)
@@ -73,8 +81,8 @@ class YokerApp(App[str], inherit_bindings=False):
         self.approvals, self.sources = Approvals(self), Sources(self)
         self.alerts = Alerts(self.write_to_terminal, rings=ui.notify)
         drafts = self.home.sessions(launch.workspace) / "drafts" if launch.persist else None
-        self.desk = Desk(self, Drafts(drafts))
-        history = History(folder / "history.jsonl", saves=launch.persist)
+        self.desk = Desk(self, Drafts(drafts, self._warn_once))
+        history = History(folder / "history.jsonl", self._warn_once, saves=launch.persist)
         self.workbench: Workbench = Workbench(self, history, self.sources)
         self.palettes, self._notices = load_palettes(folder / "themes", no_color=self.no_color)
         for palette in self.palettes.values():
@@ -87,6 +95,11 @@ class YokerApp(App[str], inherit_bindings=False):
     def get_default_screen(self) -> Workbench:
         return self.workbench
 
+    def get_driver_class(self) -> type[Driver]:
+        from yoker_tui.driver import TerminalDriver  # it loads termios, which not every system has
+
+        return TerminalDriver
+
     @property
     def palette(self) -> Palette:
         return self.palettes[self.theme]
@@ -96,7 +109,7 @@ class YokerApp(App[str], inherit_bindings=False):
         return self.tabs.current
 
     def write_to_terminal(self, sequence: str) -> None:
-        if self._driver and not self._batch_count:  # in a batch, an outside editor has it
+        if self._driver:
             self._driver.write(sequence)
 
     # What commands may ask of any front end.
@@ -172,7 +185,8 @@ class YokerApp(App[str], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.run_worker(self._listen())
-        self.run_worker(self.key_order.run(super().on_event))
+        self.run_worker(self.key_order.run(self._route))
+        self.app_resume_signal.subscribe(self, self._on_resume)
 
     async def on_unmount(self) -> None:
         self.desk.shut()
@@ -182,9 +196,6 @@ class YokerApp(App[str], inherit_bindings=False):
             await self.hub.close()
 
     async def on_event(self, event: input_events.Event) -> None:
-        if isinstance(event, input_events.Key) and not event.is_forwarded:
-            self.approvals.note_key(event.key)
-            self.workbench.status.end_flash()
         if isinstance(event, ORDERED) and not event.is_forwarded:
             self.key_order.waiting.put_nowait(event)
         else:
@@ -211,6 +222,27 @@ class YokerApp(App[str], inherit_bindings=False):
 
     def on_header_clicked(self, message: Header.Clicked) -> None:
         self.desk.switch(message.tab)
+
+    async def _route(self, event: input_events.Event) -> None:
+        if isinstance(event, input_events.Key):
+            self.approvals.note_key(event.key, event.time)
+            self.workbench.status.end_flash()
+        await super().on_event(event)
+
+    def _on_resume(self, _: object) -> None:
+        """The terminal has shown something else meanwhile."""
+        self.approvals.note_shown(None)
+        self.alerts.title = ""
+        self.workbench.paint_soon()
+
+    def _fatal_error(self) -> None:
+        """Textual's own report shows every local variable, and one may hold a key."""
+        self.panic(Text(f"{inert(traceback.format_exc())}\n{CRASHED}"))
+
+    def _warn_once(self, text: str) -> None:
+        if text not in self._warned and self.is_running:
+            self._warned.add(text)
+            self.show(self.tab, events.NoticeEvent(text))
 
     async def _listen(self) -> None:
         with self.hub.subscribe() as inbox:

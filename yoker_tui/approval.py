@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 SETTLE_SECONDS = 0.4
 # The kitty protocol reports Ctrl going down as a key of its own, just before Ctrl+Y.
 BARE_MODIFIER = re.compile(r"(left|right)_(control|shift|alt|super|hyper|meta)$")
+ALLOWING_KEYS = ("y", "a")
 FULL_SCREEN_KEYS = {"y": "allow", "space": "take/leave", "e": "edit", "n": "deny", "a": "always"}
 
 
@@ -26,10 +27,10 @@ class Approvals:
         self._card: Card | None = None
         self._shown_at = self._last_key_at = self._stillness = 0.0
 
-    def note_key(self, key: str) -> None:
+    def note_key(self, key: str, came_at: float) -> None:
+        """A key is judged by when it came, since a busy app may get to it much later."""
         if not BARE_MODIFIER.search(key):
-            now = time.monotonic()
-            self._stillness, self._last_key_at = now - self._last_key_at, now
+            self._stillness, self._last_key_at = came_at - self._last_key_at, came_at
 
     def note_shown(self, card: Card | None) -> None:
         """The waiting card that is in sight now, if any."""
@@ -48,14 +49,17 @@ class Approvals:
         """A key that was pressed on the card."""
         if key == "enter":
             await self._review(card)
-        elif key not in ("y", "a") or self._counts(card, is_deliberate=True):
+        elif key not in ALLOWING_KEYS or self._counts(card, is_deliberate=True):
             await self._act(card, key)
 
     def _counts(self, card: Card, *, is_deliberate: bool) -> bool:
-        has_been_seen = card is self._card and time.monotonic() - self._shown_at >= SETTLE_SECONDS
+        has_been_seen = card is self._card and self._has_settled()
         if not (is_deliberate and has_been_seen):
             self._app.workbench.status.flash("Too quick to count: pause, then press it again.")
         return is_deliberate and has_been_seen
+
+    def _has_settled(self) -> bool:
+        return self._last_key_at - self._shown_at >= SETTLE_SECONDS
 
     async def _act(self, card: Card, key: str) -> bool:
         """Whether the question has been answered."""
@@ -78,10 +82,8 @@ class Approvals:
 
     async def _review(self, card: Card) -> None:
         async def on_key(key: str) -> bool:
-            has_settled = time.monotonic() - self._shown_at >= SETTLE_SECONDS
-            return card.state != "waiting" or (
-                (has_settled or key != "y") and await self._act(card, key)
-            )
+            counts = key not in ALLOWING_KEYS or self._has_settled()
+            return card.state != "waiting" or (counts and await self._act(card, key))
 
         await self._app.push_screen_wait(DiffScreen(card.hunks, FULL_SCREEN_KEYS, on_key))
         card.changed()

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -12,10 +13,8 @@ RECENT_BYTES = 2_000_000
 
 
 class History:
-    """A convenience: what is sent is safe in the session, so trouble with the file is ignored."""
-
-    def __init__(self, path: Path, *, saves: bool) -> None:
-        self._path, self._saves = path, saves
+    def __init__(self, path: Path, warn: Callable[[str], None], *, saves: bool) -> None:
+        self._path, self._warn, self._saves = path, warn, saves
         self._back = 0  # how many entries back the draft is
         self._edits: dict[int, str] = {}  # the draft as it was left at each step
 
@@ -25,8 +24,8 @@ class History:
         entries = []
         with contextlib.suppress(OSError), self._path.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - RECENT_BYTES))
-            for line in file:
-                with contextlib.suppress(ValueError):
+            for line in file.read(RECENT_BYTES).splitlines():
+                with contextlib.suppress(ValueError, RecursionError):
                     entries.append(json.loads(line))
         return [entry for entry in entries if isinstance(entry, str)]
 
@@ -40,7 +39,8 @@ class History:
         for entry in (unsent, text):  # a draft that was left for an old entry is not lost
             if entry.strip() and self.entries[-1:] != [entry]:
                 self.entries.append(entry)
-                self._save(entry)
+                if self._saves:
+                    self._save(entry)
 
     def step(self, step: int, draft: str) -> str | None:
         """The entry before (-1) or after (1) the present one; None at either end."""
@@ -51,8 +51,9 @@ class History:
         return self._edits[self._back] if self._back in self._edits else self.entries[-self._back]
 
     def _save(self, entry: str) -> None:
-        if self._saves:
-            with contextlib.suppress(OSError):
-                make_private_folder(self._path.parent)
-                with open(self._path, "a", encoding="utf-8", opener=open_private) as file:
-                    file.write(json.dumps(entry) + "\n")
+        try:
+            make_private_folder(self._path.parent)
+            with open(self._path, "a", encoding="utf-8", opener=open_private) as file:
+                file.write(json.dumps(entry) + "\n")
+        except OSError as error:
+            self._warn(f"Cannot add to {self._path}: {error.strerror}. Up works until you quit.")

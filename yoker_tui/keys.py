@@ -1,5 +1,6 @@
-"""Two mends to how Textual reads a terminal."""
+"""Mends to how Textual reads a terminal."""
 
+import os
 from collections.abc import Iterable
 
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
@@ -8,31 +9,36 @@ from textual.events import Paste
 from textual.keys import Keys
 from textual.message import Message
 
+from yoker.errors import ValidationError
+
 
 class PasteSafeParser(XTermParser):
     """Textual turns what follows an ESC in pasted text into keys, Enter among them."""
 
-    _pasted: str | None = None
+    _pasted: list[str] | None = None
+    _held = ""  # the last of the paste so far, which may be the start of its closing mark
 
     def feed(self, data: str) -> Iterable[Message]:
-        if not data:
-            yield from super().feed(data)  # the end of input
         while data:
             if self._pasted is None:
                 typed, began, data = data.partition(BRACKETED_PASTE_START)
                 yield from super().feed(typed) if typed else ()
-                self._pasted = "" if began else None
-            else:
-                self._pasted, ended, data = (self._pasted + data).partition(BRACKETED_PASTE_END)
-                if ended:
-                    yield Paste(self._pasted)
-                    self._pasted = None
+                self._pasted = [] if began else None
+                continue
+            text, ended, data = (self._held + data).partition(BRACKETED_PASTE_END)
+            cut = len(text) if ended else -len(BRACKETED_PASTE_END)
+            self._pasted.append(text[:cut])
+            self._held = text[cut:]
+            if ended:
+                yield Paste("".join(self._pasted))
+                self._pasted = None
 
 
 def mend_terminal_input() -> None:
-    from textual.drivers import linux_driver
-
-    vars(linux_driver)["XTermParser"] = PasteSafeParser
+    if os.environ.get("TERM") == "dumb":
+        raise ValidationError(
+            "TERM is dumb, so this terminal cannot show the app. Use --ui-mode batch, or -p."
+        )
     # Without the kitty protocol, Esc+Enter would be a plain Enter, and send the draft.
     assert isinstance(ANSI_SEQUENCES_KEYS, dict)
     ANSI_SEQUENCES_KEYS["\x1b\r"] = (Keys.ControlJ,)

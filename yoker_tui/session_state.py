@@ -42,6 +42,11 @@ class SessionState:
         return not (self.title or self.activity or self.queued or any(self.transcript.cards()))
 
     @property
+    def is_cut_off(self) -> bool:
+        """Its daemon is away, so nothing can be allowed or stopped."""
+        return self.activity == "reconnecting"
+
+    @property
     def status(self) -> str:
         if self.transcript.waiting:
             return "waiting"

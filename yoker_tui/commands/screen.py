@@ -1,5 +1,6 @@
 """Commands about the screen, the draft and the blocks of the transcript."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -8,10 +9,10 @@ from yoker.hub import commands as hub
 from yoker_tui import clipboard
 from yoker_tui.commands.command import one_of
 from yoker_tui.commands.going_back import edit_in_fork, retry_in_fork
-from yoker_tui.outside_editor import edit_outside
 from yoker_tui.screens.diff import DiffScreen
 from yoker_tui.screens.picker import Picker
 from yoker_tui.screens.review import Review
+from yoker_tui.suspending import edit_outside
 from yoker_tui.transcript.blocks import Block, Prompt, Reply
 from yoker_tui.transcript.card import Card
 from yoker_tui.transcript.hunks import Hunks
@@ -58,7 +59,7 @@ async def theme(app: "YokerApp", name: str) -> None:
     chosen = one_of(app.palettes, name) if name else await app.push_screen_wait(picker)
     app.theme = chosen or before
     if chosen:
-        app.home.remember("theme", chosen)
+        await asyncio.to_thread(app.home.remember, "theme", chosen)
 
 
 async def theme_choices(app: "YokerApp") -> Sequence[str]:

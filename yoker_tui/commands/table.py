@@ -8,6 +8,7 @@ from yoker.hub.commands import ListFiles
 from yoker_tui.commands import going_back, models, screen, script, sessions
 from yoker_tui.commands.command import Command, fixed
 from yoker_tui.commands.session import SESSION_COMMANDS, model_choices
+from yoker_tui.suspending import suspend_process
 from yoker_tui.widgets.menu import Choice
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ COMMANDS: tuple[Command["YokerApp"], ...] = (
     WhenIdle("trust", "Review this folder's config, and trust it", sessions.trust),
     Command("reload", "Run tui/init.lua afresh", script.reload),
     KeyOnly("allow", "Allow the waiting call", screen.allow, key="ctrl+y"),
+    KeyOnly("suspend", "Go to the shell; `fg` comes back", suspend_process, key="ctrl+z"),
     KeyOnly("page_up", "Scroll up", screen.page_up, key="pageup"),
     KeyOnly("page_down", "Scroll down", screen.page_down, key="pagedown"),
     KeyOnly("top", "Jump to the start", screen.top, key="ctrl+home"),

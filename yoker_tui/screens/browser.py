@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from yoker_tui.app import YokerApp
 
 PREVIEW_AFTER_SECONDS = 0.05
+FOLLOW_SECONDS = 0.2
 KEYS = {
     "ctrl+r": "rename",
     "ctrl+p": "pin",
@@ -45,6 +46,7 @@ class SessionBrowser(SplitPicker):
         self._found: dict[str, SavedSession] = {}
         self._deleted: list[str] = []
         self._searched: str | None = None
+        self._statuses = [tab.status for tab in app.tabs.all]
         self.wants_fork, self.chosen_title = False, ""
         self.hit: int | None = None  # the message that matched
         self.field.placeholder = "Search all that was said"
@@ -57,6 +59,7 @@ class SessionBrowser(SplitPicker):
     def on_mount(self) -> None:
         self._remark("")
         self._keep_current()
+        self.set_interval(FOLLOW_SECONDS, self._follow_tabs)
 
     def filter_changed(self) -> None:
         self.run_worker(self._search, group="search", exclusive=True)  # type: ignore[arg-type]
@@ -68,7 +71,8 @@ class SessionBrowser(SplitPicker):
         if key in self._own_keys:
             self.close(self._previous() or None)
         elif key.isdigit():
-            self.close(tabs.all[int(key) - 1].id)
+            if int(key) <= len(tabs.all):  # one may have been deleted here
+                self.close(tabs.all[int(key) - 1].id)
         elif key == "tab":
             self._everywhere = not self._everywhere
             self.retitle("Sessions in all folders" if self._everywhere else self.heading)
@@ -89,6 +93,14 @@ class SessionBrowser(SplitPicker):
 
     def highlighted(self) -> None:
         self._show_preview()
+
+    def _follow_tabs(self) -> None:
+        """Open sessions go on behind this screen."""
+        self.preview.repaint()
+        statuses = [tab.status for tab in self._yoker.tabs.all]
+        if statuses != self._statuses:
+            self._statuses = statuses
+            self.filter_changed()
 
     @work(exclusive=True, group="preview")
     async def _show_preview(self) -> None:
@@ -127,7 +139,11 @@ class SessionBrowser(SplitPicker):
 
     async def _search(self) -> None:
         query, tabs = self.filter, self._yoker.tabs
-        sessions = await self._yoker.hub.send(saved.SearchSessions(query, self._everywhere))
+        try:
+            sessions = await self._yoker.hub.send(saved.SearchSessions(query, self._everywhere))
+        except YokerError as error:  # the open sessions can still be listed
+            sessions = []
+            self._remark(str(error))
         if query != self.filter:
             return
         self._found = {session.id: session for session in sessions}

@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textual.widgets import Input
 
 from yoker.errors import YokerError
-from yoker_tui.outside_editor import edit_outside
 from yoker_tui.screens.picker import STEPS, Dialog
+from yoker_tui.suspending import edit_outside
 from yoker_tui.text import inert
 from yoker_tui.transcript.blocks import Text
 from yoker_tui.transcript.viewport import Position
@@ -32,14 +32,16 @@ class Choose(Dialog[str]):
         self._menu.offer(answers, start_at)
 
     def compose(self) -> ComposeResult:
-        width, answers = min(self.app.size.width, 80) - 4, len(self._menu.choices)
-        height = sum(len(piece.rows(width)) for piece in self._text.pieces())
-        room = max(1, self.app.size.height - answers - 6)
-        self._view.styles.height, self._menu.styles.height = min(height, room), answers
-        more = "PgDn more · " * (height > room)
-        with self.frame(self._title, f"{more}↑↓ choose · Enter confirm · Esc cancel"):
+        with self.frame(self._title):
             yield self._view
             yield self._menu
+
+    def fit(self, width: int, height: int) -> None:
+        answers = max(1, min(len(self._menu.choices), height - 1))
+        rows = sum(len(piece.rows(max(8, width - 2))) for piece in self._text.pieces())
+        room = max(1, height - answers)
+        self._view.styles.height, self._menu.styles.height = min(rows, room), answers
+        self.offer_keys("PgDn more · " * (rows > room) + "↑↓ choose · Enter confirm · Esc cancel")
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("pageup", "pagedown"):
@@ -84,8 +86,6 @@ class Ask(Dialog[str | None]):
 
 
 class AskSecret(Dialog[str]):
-    BINDINGS = [("escape,ctrl+c", "dismiss('')")]
-
     def __init__(self, title: str) -> None:
         super().__init__()
         self._title = title
@@ -93,6 +93,10 @@ class AskSecret(Dialog[str]):
     def compose(self) -> ComposeResult:
         with self.frame(self._title, "Enter test and save · Esc back"):
             yield Input(placeholder="Paste it here", password=True, compact=True)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in ("escape", "ctrl+c"):
+            self.close("")
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         self.close(message.value.strip())
@@ -124,12 +128,9 @@ class Rewrite(Dialog[str | None]):
         with self.frame(self._title, "^S accept · ^G $EDITOR · Esc cancel"):
             yield self._page
 
-    async def on_field_steered(self, message: Field.Steered) -> None:
+    def on_field_steered(self, message: Field.Steered) -> None:
         if message.key == "ctrl+g":
-            try:
-                self._page.set_text(await edit_outside(self.app, message.text, self._suffix))
-            except YokerError as error:
-                self.retitle(str(error))
+            self.run_worker(self._edit_outside(message.text))
         elif message.key == "ctrl+s":
             self.close("\n".join(self._originals.get(x, x) for x in message.text.split("\n")))
         elif message.text in (self._unchanged, self._given_up):
@@ -137,3 +138,9 @@ class Rewrite(Dialog[str | None]):
         else:
             self._given_up = message.text
             self.retitle("Esc again throws your changes away")
+
+    async def _edit_outside(self, text: str) -> None:
+        try:
+            self._page.set_text(await edit_outside(self.app, text, self._suffix))
+        except YokerError as error:
+            self.retitle(str(error))

@@ -15,6 +15,7 @@ from yoker_tui.widgets.editor import Field
 from yoker_tui.widgets.menu import Choice, Menu, narrowed
 
 STEPS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10, "ctrl+r": 1, "tab": 1, "shift+tab": -1}
+WIDEST, SHORT_ROWS, MOST_CHOICES = 80, 10, 24
 Result = TypeVar("Result")
 
 
@@ -22,8 +23,22 @@ class Dialog(ModalScreen[Result]):
     def frame(self, title: str, keys: str = "") -> Vertical:
         self._frame = Vertical(classes="dialog")
         self.retitle(title)
-        self._frame.border_subtitle = Content(keys) if keys else None
+        self.offer_keys(keys)
         return self._frame
+
+    def fit(self, width: int, height: int) -> None:
+        """Size the parts to the room that the frame has for them."""
+
+    def on_mount(self) -> None:
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        width, height = self.app.size
+        spacing = 0 if height < SHORT_ROWS else 4  # the margins in app.tcss, and a row below
+        self.fit(min(width, WIDEST) - 2, height - 2 - spacing)
+
+    def offer_keys(self, keys: str) -> None:
+        self._frame.border_subtitle = Content(keys) if keys else None
 
     def retitle(self, title: str) -> None:
         self._frame.border_title = Content(inert(title))
@@ -53,10 +68,12 @@ class Picker(Dialog[str | None]):
         self._on_move, self._enter_does = on_move, enter_does
 
     def compose(self) -> ComposeResult:
-        self.menu.styles.height = max(1, min(len(self.choices), self.app.size.height - 7, 24))
         with self.frame(self.heading, f"Enter {self._enter_does} · Esc close"):
             yield self.field
             yield self.menu
+
+    def fit(self, width: int, height: int) -> None:
+        self.menu.styles.height = max(1, min(len(self.choices), height - 1, MOST_CHOICES))
 
     def replace_choices(self, choices: Sequence[Choice]) -> None:
         self.choices, kept = choices, self.menu.current
@@ -113,6 +130,9 @@ class SplitPicker(Picker):
                 yield self.menu
                 yield self.preview
             yield self.hints
+
+    def fit(self, width: int, height: int) -> None:
+        """It takes the whole screen."""
 
     async def steer(self, key: str) -> None:
         if key in ("pageup", "pagedown"):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from yoker_tui.app import YokerApp
 
 FRAME_SECONDS = 1 / 27
+ATTEND_HINTS = {"waiting": "needs you", "failed": "see failure", "unread": "see reply"}
 
 
 class Workbench(Screen[None], inherit_bindings=False):
@@ -116,7 +117,8 @@ class Workbench(Screen[None], inherit_bindings=False):
             app.script.follow()
         if waiting := tab.transcript.waiting:
             keys = self.view.keys() if self.view.cursor is waiting else self._waiting_keys()
-            waiting.show_keys(" · ".join(f"{key} {does}" for key, does in keys.items()))
+            offer = " · ".join(f"{key} {does}" for key, does in keys.items())
+            waiting.show_keys("the daemon is away" if tab.is_cut_off else offer)
         self.view.follow(tab.transcript, tab.viewport)
         self.thinking.follow(tab.transcript.thought)
         self._header.follow(app.tabs.all, tab)
@@ -136,14 +138,16 @@ class Workbench(Screen[None], inherit_bindings=False):
         """The keys that work now, the most useful first."""
         hints = self._keymap.hints
         if self.focused is self.view:
-            return {"↑↓": "move"} | self.view.keys() | {"Esc": "back"}
-        keys = hints(attend="needs you") if self._yoker.tabs.most_urgent() else {}
+            offered = {} if waiting and self.tab.is_cut_off else self.view.keys()
+            return {"↑↓": "move"} | offered | {"Esc": "back"}
+        other = self._yoker.tabs.most_urgent()
+        keys = hints(attend=ATTEND_HINTS[other.status]) if other else {}
         if self.view.viewport.top is not None:
             keys |= hints(bottom="latest")
         if self.view.selection:
             keys["^C"] = "copy"
-        if waiting:
+        if waiting and not self.tab.is_cut_off:
             return keys | self._waiting_keys()
-        if self.tab.activity:
+        if self.tab.activity and not self.tab.is_cut_off:
             return keys | {"Esc": "stop", "Enter": "queue"} | hints(details="details")
         return keys | hints(commands="commands", sessions="sessions", details="details")

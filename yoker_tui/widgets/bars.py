@@ -148,7 +148,7 @@ def _facts(tab: SessionState) -> list[Span]:
     thinking = settings.reasoning if settings.thinking == "on" else f"think {settings.thinking}"
     facts = [(settings.mode, MODE_STYLES.get(settings.mode, "")), (settings.agent, "accent")]
     facts += [(model, "muted"), (thinking, "muted")]
-    if tab.transcript.waiting:
+    if tab.transcript.waiting and not tab.is_cut_off:
         return [("waiting for you", "warning bold"), *facts]
     if tab.activity:
         facts.insert(0, (tab.doing(), "accent"))

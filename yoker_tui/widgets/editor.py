@@ -15,13 +15,16 @@ def typed_form(text: str) -> str:
 
 
 class Editor(TextArea):
+    # In the draft Ctrl+Z suspends. The kitty protocol tells apart what others send as Ctrl+_.
+    BINDINGS = [("ctrl+underscore,ctrl+minus,ctrl+slash,ctrl+shift+minus", "undo")]
+
     def __init__(self, placeholder: str = "") -> None:
         super().__init__(placeholder=placeholder, highlight_cursor_line=False, compact=True)
         self.cursor_blink = False  # an idle app uses no CPU
         self.match_cursor_bracket = False
 
     def set_text(self, text: str) -> None:
-        """Replace everything, in a way that Ctrl+Z takes back."""
+        """Replace everything, in a way that can be undone."""
         self.move_cursor(self.replace(typed_form(text), (0, 0), self.document.end).end_location)
 
     def handle(self, key: str) -> bool:

@@ -1,0 +1,79 @@
+"""Lends the terminal to the shell, or to the user's own editor. Sessions go on meanwhile."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import signal
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from textual.app import App, SuspendNotSupported
+
+from yoker.errors import ValidationError
+
+STDIN = 0
+POLL_SECONDS = 0.1
+
+
+async def suspend_process(app: App[Any], _: str = "") -> None:
+    with _lent(app):
+        os.killpg(0, signal.SIGTSTP)  # the system drops it where no shell could resume us
+        # After `bg` the turn goes on. No signal tells a running job of `fg`.
+        while os.isatty(STDIN) and not is_in_foreground():
+            await asyncio.sleep(POLL_SECONDS)
+
+
+def is_in_foreground() -> bool:
+    with contextlib.suppress(OSError):
+        return os.tcgetpgrp(STDIN) == os.getpgrp()
+    return False
+
+
+async def edit_outside(app: App[Any], text: str, suffix: str = ".md") -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    try:
+        with tempfile.TemporaryDirectory(prefix="yoker-") as folder:
+            path = Path(folder, f"draft{suffix}")
+            path.write_text(text, "utf-8")
+            with _lent(app):
+                # Through the shell, as git does it: the variable may hold flags.
+                status = await _run(f"exec env {editor} {shlex.quote(str(path))}")
+            if status:
+                raise ValidationError(
+                    f"`{editor}` ended with status {status}, so the text is as it was. "
+                    "Check $EDITOR."
+                )
+            edited = path.read_text("utf-8-sig", "replace")
+    except OSError as error:
+        raise ValidationError(
+            f"Cannot use a file for `{editor}`: {error.strerror}. The text is as it was."
+        ) from error
+    return edited if text.endswith("\n") else edited.removesuffix("\n")
+
+
+async def _run(command: str) -> int:
+    process = await asyncio.create_subprocess_shell(command)
+    try:
+        return await process.wait()
+    finally:
+        if process.returncode is None:  # the app is ending
+            process.terminate()
+            await process.wait()
+
+
+@contextlib.contextmanager
+def _lent(app: App[Any]) -> Iterator[None]:
+    """A cancellation means that the app is ending, so only then is the terminal not taken back."""
+    with contextlib.ExitStack() as suspension:
+        try:
+            suspension.enter_context(app.suspend())
+        except SuspendNotSupported:
+            raise ValidationError("That needs a real terminal that is not in use.") from None
+        try:
+            yield
+        except OSError:
+            suspension.close()
+            raise
