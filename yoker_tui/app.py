@@ -7,7 +7,6 @@ import traceback
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from rich.text import Text
 from textual import events as input_events
 from textual.app import App
 from textual.driver import Driver
@@ -20,7 +19,7 @@ from yoker.hub import commands as hub_commands
 from yoker.hub.commands import NewSession, ResumeSession, SessionInfo
 from yoker_tui.alerts import Alerts
 from yoker_tui.approval import Approvals
-from yoker_tui.commands.command import Command, parse
+from yoker_tui.commands.command import COMMAND_LINE, Command, parse
 from yoker_tui.commands.models import pick_model
 from yoker_tui.commands.screen import press_on_block
 from yoker_tui.commands.script import start_script
@@ -37,7 +36,6 @@ from yoker_tui.screens.picker import SHORT_ROWS, Picker
 from yoker_tui.screens.workbench import Workbench
 from yoker_tui.session_state import SessionState
 from yoker_tui.tabs import Tabs
-from yoker_tui.text import inert
 from yoker_tui.transcript.viewport import Position
 from yoker_tui.widgets.bars import Header
 from yoker_tui.widgets.composer import Composer
@@ -47,11 +45,11 @@ from yoker_tui.widgets.transcript_view import TranscriptView
 if TYPE_CHECKING:
     from yoker_tui.scripting.script import Script
 
-CRASHED = "Yoker stopped on a fault of its own. `yoker --continue` goes on with a saved session."
+CRASHED = "Stopped by a fault in Yoker itself. `yoker --continue` goes on with a saved session."
 
 
 class YokerApp(App[str], inherit_bindings=False):
-    """Its result is the reason why it could not start, if it could not."""
+    """Its result is the reason why it could not start or go on, if it could not."""
 
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # ours shares its table with the `/` list
@@ -163,12 +161,20 @@ class YokerApp(App[str], inherit_bindings=False):
             tab = self.tab
             try:
                 await work()
-            except YokerError as error:
-                tab.undelivered += [draft] * bool(draft)
+            except (YokerError, OSError) as error:
+                self._give_back(tab, draft)
                 self.show(tab if tab in self.tabs.all else self.tab, events.ErrorEvent.of(error))
             self.workbench.paint_soon()
 
         self.run_worker(guarded)  # type: ignore[arg-type]
+
+    def _give_back(self, tab: SessionState, line: str) -> None:
+        """Never a command ahead of newer words, which would become its argument. Up has it."""
+        composer = self.workbench.composer
+        if not (line.startswith("!") or COMMAND_LINE.fullmatch(line.rstrip())):
+            tab.undelivered += [line] * bool(line)
+        elif tab is self.tab and not composer.text:
+            composer.restore(line)
 
     async def run_line(self, line: str) -> None:
         found = parse(line, self.commands)
@@ -227,6 +233,10 @@ class YokerApp(App[str], inherit_bindings=False):
         if isinstance(event, input_events.Key):
             self.approvals.note_key(event.key, event.time)
             self.workbench.status.end_flash()
+        if isinstance(event, input_events.Key | input_events.Paste):
+            self.app_focus = True  # a dropped file is pasted into a window that has no focus
+            if self.focused is None:  # as Textual leaves it after a click past the edge
+                self.screen.focus_next("Editor, Input")
         await super().on_event(event)
 
     def _on_resume(self, _: object) -> None:
@@ -237,7 +247,8 @@ class YokerApp(App[str], inherit_bindings=False):
 
     def _fatal_error(self) -> None:
         """Textual's own report shows every local variable, and one may hold a key."""
-        self.panic(Text(f"{inert(traceback.format_exc())}\n{CRASHED}"))
+        self.exit(self.return_value or f"{CRASHED}\n{traceback.format_exc()}", return_code=1)
+        self._close_messages_no_wait()
 
     def _warn_once(self, text: str) -> None:
         if text not in self._warned and self.is_running:

@@ -85,7 +85,9 @@ class Approvals:
             counts = key not in ALLOWING_KEYS or self._has_settled()
             return card.state != "waiting" or (counts and await self._act(card, key))
 
+        self.note_shown(card)  # this may be the first sight of it
         await self._app.push_screen_wait(DiffScreen(card.hunks, FULL_SCREEN_KEYS, on_key))
+        card.hunks.split(False)  # the screen does so too, but only after the card is laid out
         card.changed()
 
     async def _edit(self, card: Card) -> None:

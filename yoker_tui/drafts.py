@@ -76,7 +76,8 @@ class Drafts:
                     path.with_stem(moved_from).unlink(missing_ok=True)
             except OSError as error:
                 trouble = f"Cannot save the draft in {folder}: {error.strerror}."
-                loop.call_soon_threadsafe(self._warn, f"{trouble} It lasts until you quit.")
+                if text.strip():
+                    loop.call_soon_threadsafe(self._warn, f"{trouble} It lasts until you quit.")
 
         if folder:
             self._writer.submit(write, folder / f"{session}.json")

@@ -54,7 +54,7 @@ class TerminalDriver(LinuxDriver):
         for number in (signal.SIGTERM, signal.SIGHUP):
             self._loop.add_signal_handler(number, app.exit)
         for number in (signal.SIGINT, signal.SIGQUIT):  # at an editor, they are meant for it
-            self._loop.add_signal_handler(number, lambda: self._is_on and app.exit())
+            self._loop.add_signal_handler(number, lambda: app.exit() if self._is_on else None)
 
     @property
     def can_suspend(self) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from textual.app import App, SuspendNotSupported
+from textual.app import App
 
 from yoker.errors import ValidationError
 
@@ -66,14 +66,15 @@ async def _run(command: str) -> int:
 
 @contextlib.contextmanager
 def _lent(app: App[Any]) -> Iterator[None]:
-    """A cancellation means that the app is ending, so only then is the terminal not taken back."""
-    with contextlib.ExitStack() as suspension:
-        try:
-            suspension.enter_context(app.suspend())
-        except SuspendNotSupported:
-            raise ValidationError("That needs a real terminal that is not in use.") from None
-        try:
-            yield
-        except OSError:
-            suspension.close()
-            raise
+    """Not `App.suspend`, which after an error leaves both the terminal and sys.stdout wrong."""
+    driver = app._driver
+    if not (driver and driver.can_suspend):
+        raise ValidationError("That needs a real terminal that is not in use.")
+    driver.suspend_application_mode()
+    try:
+        yield
+    finally:
+        if app.return_code is None:  # else it is ending
+            driver.resume_application_mode()
+            app.app_resume_signal.publish(app)
+            app.refresh(layout=True)

@@ -12,6 +12,7 @@ from yoker.events import SettingsEvent
 from yoker.hub import AnyHub
 from yoker.hub.commands import NewSession, ResumeSession, SessionInfo
 
+COMMAND_LINE = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
 Front = TypeVar("Front", contravariant=True)
 
 
@@ -76,7 +77,7 @@ def one_of(choices: Iterable[str], argument: str) -> str:
 
 def parse(line: str, commands: Sequence[Command[Front]]) -> tuple[Command[Front], str] | None:
     """The command in `line` and its argument. None for a message, even one like `/etc/hosts?`."""
-    match = re.fullmatch(r"/([\w:-]+)(?:\s+(.*))?", line.rstrip(), re.DOTALL)
+    match = COMMAND_LINE.fullmatch(line.rstrip())
     if not match:
         return None
     by_name = {command.name: command for command in commands if command.is_typed}

@@ -13,6 +13,7 @@ from yoker.providers import ModelInfo
 from yoker_tui.screens.dialogs import AskSecret, Choose, Confirm
 from yoker_tui.screens.picker import Picker
 from yoker_tui.text import compact_number
+from yoker_tui.widgets.bars import from_home
 from yoker_tui.widgets.menu import Choice
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ async def _pull(app: "YokerApp") -> bool:
 
 async def _download(app: "YokerApp", model: str = f"{ENGINE}/default") -> bool:
     file, size = await app.hub.send(hub.DownloadSize(app.session.id, model))
-    text = f"{file}\n{size / 1e9:.1f} GB, into {app.home.folder / 'models'}"
+    text = f"{file}\n{size / 1e9:.1f} GB, into {from_home(app.home.folder / 'models')}"
     if is_wanted := await app.push_screen_wait(Confirm("Download this model?", text, "Download")):
         await app.hub.send(hub.FetchModel(app.session.id, model))
     return bool(is_wanted)
@@ -112,7 +113,8 @@ async def _key(app: "YokerApp") -> bool:
         app.workbench.status.flash(f"Trying the key at {provider}…")
         await app.hub.send(hub.SaveKey(app.session.id, provider, key))
         await app.open(hub.NewSession())  # which reads the catalog anew
-        app.say(f"The key works, and is saved in {app.home.auth_file}. /model lists the models.")
+        file = from_home(app.home.auth_file)
+        app.say(f"The key works, and is saved in {file}. /model lists the models.")
     return bool(key)
 
 

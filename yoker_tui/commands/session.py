@@ -84,7 +84,7 @@ async def tools(front: Frontend, _: str) -> None:
 async def permissions(front: Frontend, _: str) -> None:
     rules = await front.hub.send(hub.ListRules(front.session.id))
     if not rules:
-        front.say("There are no rules. On a waiting card, `a` keeps one for this workspace.")
+        front.say("There are no rules. On a waiting card, the key a keeps one for this workspace.")
         return
     kinds = {"kept": "allowed here; Enter removes it"}
     options = {rule: kinds.get(kind, f"{kind}, in your config") for rule, kind in rules.items()}

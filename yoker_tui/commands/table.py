@@ -54,7 +54,7 @@ COMMANDS: tuple[Command["YokerApp"], ...] = (
     WhenIdle("trust", "Review this folder's config, and trust it", sessions.trust),
     Command("reload", "Run tui/init.lua afresh", script.reload),
     KeyOnly("allow", "Allow the waiting call", screen.allow, key="ctrl+y"),
-    KeyOnly("suspend", "Go to the shell; `fg` comes back", suspend_process, key="ctrl+z"),
+    KeyOnly("suspend", "Go to the shell; fg comes back", suspend_process, key="ctrl+z"),
     KeyOnly("page_up", "Scroll up", screen.page_up, key="pageup"),
     KeyOnly("page_down", "Scroll down", screen.page_down, key="pagedown"),
     KeyOnly("top", "Jump to the start", screen.top, key="ctrl+home"),
@@ -86,4 +86,8 @@ class Sources:
         return await choices(self._app) if choices else ()
 
     async def paths(self) -> Sequence[str]:
-        return await self._app.hub.send(ListFiles(self._app.session.id))
+        try:
+            return await self._app.hub.send(ListFiles(self._app.session.id))
+        except OSError as error:
+            self._app.workbench.status.flash(f"Cannot list the files: {error.strerror}.")
+            return ()

@@ -107,7 +107,7 @@ class SessionBrowser(SplitPicker):
         choice, transcript = self.menu.current, Transcript(shows_stats=False)
         found = self._found.get(choice.value) if choice else None
         tab = self._yoker.tabs.find(choice.value) if choice else None
-        if tab and not self.filter.strip():
+        if tab and (tab.activity or not self.filter.strip()):  # on disk, a turn looks stopped
             transcript = tab.transcript
         elif found:
             await asyncio.sleep(PREVIEW_AFTER_SECONDS)  # the next key cancels this
@@ -216,5 +216,4 @@ class SessionBrowser(SplitPicker):
     def _remark(self, text: str) -> None:
         keys = {"Enter": "open", "Tab": "here" if self._everywhere else "all"}
         keys |= {f"^{key[-1].upper()}": does for key, does in KEYS.items()}
-        keys |= {"Esc": "close"}
         self.hints.show(((text, "accent"),), {} if text else keys)

@@ -38,7 +38,8 @@ class Choose(Dialog[str]):
 
     def fit(self, width: int, height: int) -> None:
         answers = max(1, min(len(self._menu.choices), height - 1))
-        rows = sum(len(piece.rows(max(8, width - 2))) for piece in self._text.pieces())
+        inset = 2 + self._view.styles.margin.width
+        rows = sum(len(piece.rows(max(8, width - inset))) for piece in self._text.pieces())
         room = max(1, height - answers)
         self._view.styles.height, self._menu.styles.height = min(rows, room), answers
         self.offer_keys("PgDn more · " * (rows > room) + "↑↓ choose · Enter confirm · Esc cancel")

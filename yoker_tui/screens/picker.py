@@ -34,7 +34,7 @@ class Dialog(ModalScreen[Result]):
 
     def on_resize(self) -> None:
         width, height = self.app.size
-        spacing = 0 if height < SHORT_ROWS else 4  # the margins in app.tcss, and a row below
+        spacing = 0 if height < SHORT_ROWS else 5  # the spacing in app.tcss, and a row below
         self.fit(min(width, WIDEST) - 2, height - 2 - spacing)
 
     def offer_keys(self, keys: str) -> None:
@@ -49,6 +49,8 @@ class Dialog(ModalScreen[Result]):
 
 
 class Picker(Dialog[str | None]):
+    KEYS = "Enter choose · Esc close"
+
     def __init__(
         self,
         title: str,
@@ -57,7 +59,6 @@ class Picker(Dialog[str | None]):
         *,
         keys: Collection[str] = (),
         on_move: Callable[[str], None] = lambda value: None,
-        enter_does: str = "choose",
     ) -> None:
         super().__init__()
         self.menu = Menu()
@@ -65,10 +66,10 @@ class Picker(Dialog[str | None]):
         self.menu.offer(choices, current)
         self.field = Field("Type to filter", {*STEPS, *keys})
         self.choices, self.heading, self.filter = choices, title, ""
-        self._on_move, self._enter_does = on_move, enter_does
+        self._on_move = on_move
 
     def compose(self) -> ComposeResult:
-        with self.frame(self.heading, f"Enter {self._enter_does} · Esc close"):
+        with self.frame(self.heading):
             yield self.field
             yield self.menu
 
@@ -101,7 +102,11 @@ class Picker(Dialog[str | None]):
         await self.steer("enter")
 
     def on_menu_moved(self) -> None:
+        self.on_menu_resized()
         self.highlighted()
+
+    def on_menu_resized(self) -> None:
+        self.offer_keys(" · ".join(filter(None, (self.menu.place, self.KEYS))))
 
     def highlighted(self) -> None:
         if self.menu.current and self.is_active:
@@ -117,6 +122,7 @@ class SplitPicker(Picker):
     """Full screen, with a preview of the highlighted choice, which PgUp and PgDn scroll."""
 
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]
+    KEYS = "Esc close"  # the others are in `hints`
 
     def __init__(self, title: str, keys: Collection[str] = ()) -> None:
         super().__init__(title, [], keys=keys)

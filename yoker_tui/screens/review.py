@@ -26,8 +26,8 @@ class Review(SplitPicker):
         self._items: dict[str, FileDiff | Card] = {}
         self.field.placeholder = "Filter by tool, state or path: file, bash, failed, denied…"
 
-    async def on_mount(self) -> None:
-        await self._load()
+    def on_mount(self) -> None:
+        self.call_next(self._load)
 
     def highlighted(self) -> None:
         item = self._current()
@@ -35,7 +35,7 @@ class Review(SplitPicker):
         self.preview.show(blocks, Position())
         does = "open, to revert" if isinstance(item, FileDiff) else "full screen"
         opens = {"Enter": does} if item and item.diff else {}
-        self.hints.show((), opens | {"↑↓": "choose", "PgUp PgDn": "scroll", "Esc": "close"})
+        self.hints.show((), opens | {"↑↓": "choose", "PgUp PgDn": "scroll"})
 
     async def steer(self, key: str) -> None:
         item = self._current()

@@ -55,6 +55,7 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._clock = self.set_interval(0.5, self.paint_soon, pause=True)
+        self.paint_soon()
 
     def on_unmount(self) -> None:
         if self._frame:
@@ -77,15 +78,22 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def paint_soon(self) -> None:
         """However fast events come, frames keep their pace; with no events there are none."""
+        if self.view.transcript is not self.tab.transcript:  # at once: a key may beat the frame
+            self.view.follow(self.tab.transcript, self.tab.viewport)
         if self._frame is None and self.is_running:
             wait = max(0, self._next_frame_at - time.monotonic())
-            self._frame = asyncio.get_running_loop().call_later(wait, self._paint)
+            self._frame = asyncio.get_running_loop().call_later(wait, self._on_frame)
 
     def on_key(self, event: events.Key) -> None:
         """Keys that neither the draft nor the transcript took."""
         command = "interrupt" if event.key == "ctrl+c" else self._keymap.commands.get(event.key)
         if command:
             self.post_message(Composer.Wants(command))
+
+    def on_paste(self, event: events.Paste) -> None:
+        """One that came while the cursor was in the transcript."""
+        self.leave_view()
+        self.composer.post_message(events.Paste(event.text))
 
     def on_menu_chosen(self) -> None:
         self.composer.take_suggestion(send=True)
@@ -103,11 +111,16 @@ class Workbench(Screen[None], inherit_bindings=False):
     def on_screen_resume(self) -> None:
         self.paint_soon()
 
+    def _on_frame(self) -> None:
+        self._frame = None
+        try:
+            if self.tab.id and self.is_mounted:
+                self._paint()
+        except Exception as error:  # the event loop would drop it, and leave the screen frozen
+            self.app._handle_exception(error)
+
     def _paint(self) -> None:
         began, tab, app = time.monotonic(), self.tab, self._yoker
-        self._frame = None
-        if not tab.id:  # no session is open yet
-            return
         if tab.undelivered:
             self.composer.restore("\n".join(tab.undelivered))
             tab.undelivered.clear()
@@ -139,15 +152,17 @@ class Workbench(Screen[None], inherit_bindings=False):
         hints = self._keymap.hints
         if self.focused is self.view:
             offered = {} if waiting and self.tab.is_cut_off else self.view.keys()
-            return {"↑↓": "move"} | offered | {"Esc": "back"}
+            return offered | {"↑↓": offered.get("↑↓", "move"), "Esc": "back"}
         other = self._yoker.tabs.most_urgent()
         keys = hints(attend=ATTEND_HINTS[other.status]) if other else {}
         if self.view.viewport.top is not None:
             keys |= hints(bottom="latest")
         if self.view.selection:
             keys["^C"] = "copy"
-        if waiting and not self.tab.is_cut_off:
+        if self.tab.is_cut_off:
+            return keys | hints(details="details")
+        if waiting:
             return keys | self._waiting_keys()
-        if self.tab.activity and not self.tab.is_cut_off:
+        if self.tab.activity:
             return keys | {"Esc": "stop", "Enter": "queue"} | hints(details="details")
         return keys | hints(commands="commands", sessions="sessions", details="details")

@@ -24,6 +24,10 @@ MOST_QUEUED_ROWS = 3
 DOT = (" · ", "muted")
 
 
+def from_home(path: Path) -> Path:
+    return "~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path
+
+
 class Bar(Canvas):
     DEFAULT_CSS = "Bar { height: 1; }"
 
@@ -64,9 +68,7 @@ class Header(Canvas):
 
     def rows(self) -> list[Row]:
         info, width, tabs = self._current.info, self.size.width, self._tabs
-        folder = Path(info.workspace)
-        if folder.is_relative_to(Path.home()):
-            folder = "~" / folder.relative_to(Path.home())
+        folder = from_home(Path(info.workspace))
         place = str(folder) if len(str(folder)) < 36 else f"…/{folder.name}"
         facts = (place if info.id else "", info.branch, "" if info.is_saved else "not saved")
         spans = [(" yoker", "accent bold"), ("".join(f"  {f}" for f in facts if f) + "  ", "muted")]
@@ -105,10 +107,11 @@ class QueueBar(Canvas):
             self.repaint()
 
     def rows(self) -> list[Row]:
+        is_roomy = self.size.width > 2 * len(self._hint)
         return [
             fit(
                 [(f" queued {number}  ", "accent"), (text[:300], "")],
-                [(f"  {self._hint} ", "muted")] * (number == len(self._queued)),
+                [(f"  {self._hint} ", "muted")] * (number == len(self._queued) and is_roomy),
                 self.size.width,
             )
             for number, text in enumerate(self._queued, 1)

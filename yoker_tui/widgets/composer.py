@@ -9,7 +9,7 @@ from textual.message import Message
 from yoker_tui.history import History
 from yoker_tui.keymap import Keymap
 from yoker_tui.widgets.editor import Editor, typed_form
-from yoker_tui.widgets.pastes import Pastes
+from yoker_tui.widgets.pastes import MOST_EDITABLE, Pastes
 from yoker_tui.widgets.suggestions import Suggestions
 
 NEWLINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
@@ -39,6 +39,10 @@ class Composer(Editor):
     @property
     def full_text(self) -> str:
         return self.pastes.unfold(self.text)
+
+    def set_text(self, text: str) -> None:
+        is_huge = len(text) > MOST_EDITABLE
+        super().set_text(self.pastes.fold(self.pastes.unfold(text)) if is_huge else text)
 
     def swap(self, text: str, cursor: tuple[int, int]) -> None:
         """Another session's draft, without this one's undo steps."""
@@ -134,7 +138,9 @@ class Composer(Editor):
         if span is None or self.selected_text:
             return False
         (start, end), token = span, self.document[row][slice(*span)]
-        if key == "tab":
+        if key == "tab" and len(self.pastes.unfold(token)) > MOST_EDITABLE:
+            self.post_message(self.Wants("editor"))
+        elif key == "tab":
             self._type(self.pastes.unfold(token), (row, start), (row, end))
         elif (key in ("backspace", "ctrl+w") and column > start) or (
             key == "delete" and column < end

@@ -4,7 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from textual import events
+from textual.geometry import Offset
 from textual.message import Message
+from textual.strip import Strip
 from textual.widgets import TextArea
 
 from yoker_tui.text import inert
@@ -26,6 +28,15 @@ class Editor(TextArea):
     def set_text(self, text: str) -> None:
         """Replace everything, in a way that can be undone."""
         self.move_cursor(self.replace(typed_form(text), (0, 0), self.document.end).end_location)
+
+    def render_line(self, y: int) -> Strip:
+        """With no room at all, Textual fails to wrap the placeholder."""
+        return super().render_line(y) if self.content_size.width else Strip.blank(0)
+
+    def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
+        """In the middle of an undo, Textual asks for this with the cursor past the last line."""
+        is_stale = self.cursor_location[0] >= self.document.line_count
+        return Offset(0, 0) if is_stale else super().scroll_cursor_visible(center, animate)
 
     def handle(self, key: str) -> bool:
         """Whether the key has a meaning of its own here, and has been dealt with."""

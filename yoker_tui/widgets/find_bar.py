@@ -31,7 +31,8 @@ class FindBar(Horizontal):
         self._tally.show((), {"Esc": "close"})
 
     def close(self) -> None:
-        self.display, self._view.marked = False, None
+        if self.display:  # a match that stayed selected would make Ctrl+C copy, and not stop
+            self.display, self._view.marked, self._view.selection = False, None, None
 
     def on_text_area_changed(self) -> None:
         if self.display and self._field.text != self._query:

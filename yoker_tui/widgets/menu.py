@@ -7,8 +7,10 @@ from textual import events
 from textual.message import Message
 
 from yoker_tui.fuzzy import is_subsequence
-from yoker_tui.transcript.rows import Row, Spans, fit
+from yoker_tui.transcript.rows import Row, Spans, fit, width_of
 from yoker_tui.widgets.canvas import Canvas
+
+ROOM_FOR_ASIDES = 36
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ class Menu(Canvas):
     class Moved(Message):
         pass
 
+    class Resized(Message):
+        pass
+
     choices: Sequence[Choice] = ()
     if_empty = ""
     _index = _first = _column = 0
@@ -57,6 +62,12 @@ class Menu(Canvas):
     @property
     def current(self) -> Choice | None:
         return self.choices[self._index] if self.choices else None
+
+    @property
+    def place(self) -> str:
+        """Such as `3 of 40`, if not all choices are in sight."""
+        is_cut = len(self.choices) * self._tall > self.size.height > 0
+        return f"{self._index + 1} of {len(self.choices)}" * is_cut
 
     def offer(self, choices: Sequence[Choice], start_at: str = "") -> None:
         self.choices, self._first = choices, 0
@@ -79,11 +90,15 @@ class Menu(Canvas):
         for index in range(self._first, min(self._first + fitting, len(self.choices))):
             choice, is_current = self.choices[index], index == self._index
             label = choice.label[:300].ljust(min(self._column, width // 2))
-            left = [(f" › {label}", "accent bold") if is_current else (f"   {label}", choice.style)]
+            left = [(f" › {label}", "bold") if is_current else (f"   {label}", choice.style)]
             left += [(f"  {choice.detail}", "muted")] * bool(choice.detail)
-            rows.append(fit(left, [(f" {choice.aside} ", "muted")], width))
+            row = fit(left, [(f" {choice.aside} ", "muted")] * (width >= ROOM_FOR_ASIDES), width)
+            rows.append(_highlighted(row, width) if is_current else row)
             rows += [fit([("     ", ""), *choice.below], (), width)] * (self._tall - 1)
         return rows
+
+    def on_resize(self) -> None:
+        self.post_message(self.Resized())
 
     def on_click(self, event: events.Click) -> None:
         if (index := self._first + event.y // self._tall) < len(self.choices):
@@ -95,3 +110,8 @@ class Menu(Canvas):
 
     def on_mouse_scroll_down(self) -> None:
         self.move(1)
+
+
+def _highlighted(row: Row, width: int) -> Row:
+    spans = (*row.spans, (" " * (width - width_of(row.spans)), ""))
+    return Row(tuple((text, f"{style} accent reverse") for text, style in spans))

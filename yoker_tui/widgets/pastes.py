@@ -3,6 +3,7 @@
 import re
 
 MOST_LINES, MOST_CHARACTERS = 12, 2_000
+MOST_EDITABLE = 100_000  # characters; more would stall the editor
 TOKEN = re.compile(r"\[paste \d+: [\d,]+ \w+ · Tab unfolds\]")
 
 
