@@ -12,8 +12,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/tui"
 
 
 @pytest.mark.parametrize("size", [(80, 24), (120, 40)], ids=["80x24", "120x40"])
-def test_the_example(snap_compare, home, monkeypatch, size):
-    monkeypatch.setattr("yoker_tui.transcript.card.SLOW_MS", 10**9)  # a picture holds no times
+def test_the_example(snap_compare, home, size):
     shutil.copytree(EXAMPLE, home / ".yoker/tui")
     read, write = calling("read", path="README.md"), calling("write", path="a.md", content="Ships")
     app, provider = make_app(read, write)

@@ -14,12 +14,8 @@ SIZES = pytest.mark.parametrize("size", [(80, 24), (120, 40)], ids=["80x24", "12
 
 
 @pytest.fixture
-def tell(snap_compare, project, monkeypatch):
+def tell(snap_compare, project):
     """Compares the screen at the end of a story, told on the demo's project and script."""
-    # A picture holds no times.
-    monkeypatch.setattr("yoker_tui.transcript.card.SLOW_MS", 10**9)
-    for module in ("transcript.transcript", "screens.review"):
-        monkeypatch.setattr(f"yoker_tui.{module}.duration", lambda milliseconds: "1 s")
     shutil.rmtree(project / ".git")
     (project / "shop").mkdir()
     for name, text in demo.FILES.items():

@@ -1,12 +1,9 @@
 """The real program in a real pseudo-terminal, for what only bytes can show."""
 
-import asyncio
 import re
-import signal
 import threading
 
-from support.agents import until
-from support.app import in_terminal
+from support.app import in_terminal, pause, wait
 from support.fake_model import Reply
 
 
@@ -64,18 +61,6 @@ def test_a_second_terminal_is_told_and_may_fork(server):
             second.until("FAKE-REPLY 2")
 
 
-def test_leaving_restores_the_terminal(server):
-    for leave in (lambda t: t.send("\x04"), lambda t: t.signal(signal.SIGTERM)):
-        with in_terminal() as terminal:
-            terminal.send("hi\r")
-            terminal.until("FAKE-REPLY")
-            terminal.until("^P commands")
-            leave(terminal)
-            terminal.wait_for("To go on: .*yoker --resume")
-            assert terminal.process.wait(60) == 0
-            assert "\x1b[?1049l" in terminal.output
-
-
 def test_an_unknown_session_is_one_line(server):
     with in_terminal("--resume", "nope", ready="There is no session nope") as terminal:
         assert terminal.process.wait(60) == 1
@@ -85,9 +70,7 @@ def test_the_draft_survives_a_kill_and_goes_through_the_editor(server, home, mon
     monkeypatch.setenv("EDITOR", 'sh -c \'echo " and more" >> "$0"\'')
     with in_terminal() as terminal:
         terminal.send("half a thought")
-        asyncio.run(
-            until(lambda: any("thought" in p.read_text() for p in home.rglob("drafts/*.json")))
-        )
+        wait(lambda: any("thought" in p.read_text() for p in home.rglob("drafts/*.json")))
     with in_terminal(ready="half a thought") as terminal:
         terminal.send("\x07")
         terminal.until("half a thought and more")
@@ -101,7 +84,7 @@ def test_a_user_who_is_elsewhere_gets_a_bell_and_a_title(server):
     with in_terminal() as terminal:
         terminal.send("make it\r\x1b[O")  # and the terminal loses the focus
         terminal.until("waiting for you")
-        asyncio.run(until(lambda: "\x1b]2;! yoker: make it" in terminal.output))
+        wait(lambda: "\x1b]2;! yoker: make it" in terminal.output)
     assert "\a\x1b]9;Yoker: make it needs you" in terminal.output
 
 
@@ -155,3 +138,44 @@ def test_a_loose_draft_does_not_land_in_a_resumed_session(server):
         assert "elsewhere" not in terminal.screen()
     with in_terminal() as terminal:
         terminal.until("› elsewhere")
+
+
+def test_a_byte_that_is_not_utf8_is_one_odd_character(server):
+    with in_terminal() as terminal:
+        terminal.send("caf\udce9 au lait\r")
+        terminal.until("FAKE-REPLY")
+    assert sent(server) == ["caf\ufffd au lait"]
+
+
+def test_a_terminal_that_is_not_utf8_is_read_and_drawn_in_its_own_encoding(server):
+    with in_terminal(PYTHONIOENCODING="latin-1") as terminal:
+        terminal.send("caf\udce9\r")
+        screen = terminal.until("FAKE-REPLY")
+    assert sent(server) == ["café"]
+    assert "-" * 120 in screen
+    assert "> caf" in screen
+
+
+def test_a_dumb_terminal_is_told_what_to_use(server):
+    with in_terminal(ready="--ui-mode batch", TERM="dumb") as terminal:
+        assert terminal.ends_restored() == 1
+    assert "\x1b" not in terminal.output
+
+
+def test_twenty_by_five_is_enough_to_type_read_and_answer(server, project):
+    server.script = [Reply("On it.", "Hm, a folder.", [("mkdir", {"path": "a"})]), Reply("Made.")]
+    with in_terminal(size=(20, 5)) as terminal:
+        terminal.send("/")
+        terminal.until("/help")
+        terminal.send("\x7fmake a")
+        terminal.until("› make a")
+        terminal.send("\r")
+        terminal.until("╰ ^Y allow")
+        terminal.send("\tn")
+        terminal.until("Deny this")
+        terminal.send("\x1b")
+        terminal.until("y allow  n deny")
+        pause()
+        terminal.send("y")
+        terminal.until("Made.")
+    assert (project / "a").is_dir()

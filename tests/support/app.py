@@ -1,8 +1,10 @@
+import asyncio
 import contextlib
 import contextvars
 import os
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from support.agents import until
@@ -10,11 +12,17 @@ from support.daemon import running
 from support.terminal import Terminal
 from yoker.hub import Hub, Launch
 from yoker.hub.commands import NewSession
+from yoker.hub.saved import PreviewSession
 from yoker.providers import MockProvider
 from yoker_tui.app import YokerApp
 from yoker_tui.approval import SETTLE_SECONDS
 
 is_attached = contextvars.ContextVar("is_attached", default=False)
+
+
+def pause():
+    """As long as a person takes to look at a card; the pause is itself the input."""
+    time.sleep(SETTLE_SECONDS + 0.1)
 
 
 def _launch(script, **options):
@@ -26,9 +34,28 @@ def app_on(hub, launch, first=None):
     return YokerApp(hub, launch, launch.config(Path.cwd()).ui, first or NewSession())
 
 
+class Timeless(Hub):
+    """For pictures, which hold no times: all that it does seems to take none."""
+
+    @contextlib.contextmanager
+    def subscribe(self):
+        with super().subscribe() as inbox:
+            put = inbox.put_nowait
+            inbox.put_nowait = lambda sent: put(sent._replace(event=_timeless(sent.event)))
+            yield inbox
+
+    async def send(self, command):
+        answer = await super().send(command)
+        return list(map(_timeless, answer)) if isinstance(command, PreviewSession) else answer
+
+
+def _timeless(event):
+    return replace(event, **{name: 0 for name in vars(event) if name.endswith("duration_ms")})
+
+
 def make_app(*script, first=None, **launch_options):
     launch, provider = _launch(script, **launch_options)
-    return app_on(Hub(launch), launch, first), provider
+    return app_on(Timeless(launch), launch, first), provider
 
 
 class User:
@@ -64,9 +91,7 @@ class User:
         await self.sees("^P commands")
 
     async def pauses(self):
-        """As long as a person takes to look at a card; the pause is itself the input."""
-        began = time.monotonic()
-        await until(lambda: time.monotonic() - began > SETTLE_SECONDS + 0.1)
+        await asyncio.to_thread(pause)
 
     async def copied(self):
         """What the app has put on the clipboard that conftest.py stands in for."""
@@ -101,9 +126,16 @@ async def using(*script, size=(100, 30), ready="^P commands", first=None, **opti
             yield user
 
 
+def wait(condition):
+    """`until`, for a test that has no event loop."""
+    asyncio.run(until(condition))
+
+
 @contextlib.contextmanager
-def in_terminal(*arguments, size=(120, 40), ready="^P commands"):
-    command = [sys.executable, "-m", "yoker", *arguments]
-    with Terminal(command, os.environ, Path.cwd(), size) as terminal:
+def in_terminal(*arguments, size=(120, 40), ready="^P commands", prelude="", **variables):
+    """`prelude` is Python that runs first, in the same process."""
+    main = ["-c", f"{prelude}\nimport runpy; runpy.run_module('yoker', run_name='__main__')"]
+    command = [sys.executable, *(main if prelude else ["-m", "yoker"]), *arguments]
+    with Terminal(command, os.environ, Path.cwd(), size, **variables) as terminal:
         terminal.until(ready)
         yield terminal

@@ -1,0 +1,165 @@
+"""Random use of the app, as the bytes that a terminal sends, and a cage to do it in."""
+
+import contextlib
+import itertools
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from support.fake_model import Reply, markdown
+
+ESC, ENTER, TAB, CTRL_Y = "\x1b[27u", "\r", "\t", "\x19"
+LOOK, PAUSE = "look", "pause"  # not keys: a glance at the screen, and a longer one at a card
+UP, DOWN, SELECT_ALL = "\x1b[A", "\x1b[B", "\x1b[18~"
+MOVES = [f"\x1b[{code}" for code in (*"ABCDHFZ", "3~", "5~", "6~", "18~")]
+MOVES += [f"\x1b[{code}" for code in ("5;5~", "6;5~", "1;5H", "1;5F", "1;2D")]
+CONTROLS = [chr(code) for code in range(32) if chr(code) not in "\x04\x11\x1a\x1b\x1c\x19"]
+LETTERS = [*"bcdejknqrsRx123 /@-", "é", "東", "😀", "\x7f", "\udcff"]
+ODD = ["\x1b[I", "\x1b[O", "\x1b[57442;5u", "\x1b\r", "\x1b[99;99x", "\x1b[3;3R", "\x1bb"]
+PASTES = ["", "yes\r\ny\r", "[b]x[/i] \x1b[2J\0", "line\n" * 40, "東" * 900, "@README.md", "!true"]
+ON_A_CARD = [[], [TAB], [TAB, ENTER], [TAB, "e"], [TAB, "n"], [TAB, " "]]
+ARGUMENTS = ["", "", "", "", " x", " light", " plan", " normal", " off", " code", " fake"]
+SIZES = [(1, 1), (20, 5), (7, 3), (2, 40), (130, 2), (80, 24), (80, 24), (120, 40), (120, 40)]
+NOTES = "".join(f"line {number}\n" for number in range(40))
+
+
+def paste(text):
+    return f"\x1b[200~{text}\x1b[201~"
+
+
+class Monkey:
+    """`approving` are the gestures with which it may allow a call."""
+
+    def __init__(self, random, commands, approving):
+        self.random, self.size, self.approving = random, (80, 24), approving
+        self.commands = itertools.cycle(random.sample(commands, len(commands)))
+
+    def gesture(self):
+        """A new size, or the inputs of one gesture."""
+        pick = self.random.choice
+        ways = [
+            (20, lambda: [pick(LETTERS)]),
+            (14, lambda: [pick(MOVES)]),
+            (10, lambda: [pick(CONTROLS)]),
+            (10, lambda: [pick([ENTER, TAB, ESC, UP, DOWN])]),
+            (6, lambda: [TAB, *[UP] * pick([0, 0, 1, 3]), pick([ENTER, *"necr 1"])]),
+            (4, lambda: pick(self.approving)),
+            (2, lambda: [pick(ODD)]),
+            (3, lambda: [paste(pick(PASTES))]),
+            (1, lambda: self.line("/mode normal")),
+            (1, lambda: [*self.line(pick(["/undo", "/review", "/setup"])), LOOK, DOWN, ENTER]),
+            (6, lambda: [ESC, *self.line("go on"), LOOK, *pick(ON_A_CARD + self.approving)]),
+            (6, lambda: self.line(f"/{next(self.commands)}{pick(ARGUMENTS)}")),
+            (6, lambda: self.mouse(0, "m") * pick([1, 1, 2, 3])),
+            (
+                3,
+                lambda: [self.mouse(0)[0], *self.mouse(32), *self.mouse(32), self.mouse(0, "m")[1]],
+            ),
+            (5, lambda: self.mouse(pick([64, 65, 66, 35, 2, 0]))),
+            (2, self.resize),
+            (0.02, lambda: [pick("\x04\x11\x1a")]),
+        ]
+        weights, gestures = zip(*ways, strict=True)
+        return self.random.choices(gestures, weights)[0]()
+
+    def line(self, text):
+        return [*[ESC] * self.random.choice([0, 0, 1, 2]), SELECT_ALL, paste(text), ENTER]
+
+    def mouse(self, button, release=""):
+        x, y = (self.random.randint(1, most + 1) for most in self.size)
+        return [f"\x1b[<{button};{x};{y}{end}" for end in f"M{release}"]
+
+    def resize(self):
+        self.size = self.random.choice(SIZES)
+        return self.size
+
+
+class Replies:
+    """An endless script for `FakeModel`. Every call that would change something has a number."""
+
+    def __init__(self, random):
+        self.random, self.numbers = random, itertools.count()
+
+    def pop(self, _):
+        pick, number = self.random.choice, next(self.numbers)
+        line = f"line {self.random.randrange(40)}\n"
+        calls = [
+            ("read", {"path": "notes.txt"}),
+            ("bash", {"command": f"make-it {number}"}),
+            ("write", {"path": f"made/{number}.py", "content": "x = 1\n" * pick([1, 60])}),
+            (
+                "update",
+                {"path": "notes.txt", "old_string": line, "new_string": f"{number}\n{line}"},
+            ),
+            ("agent", {"agent_path": "general", "prompt": "go"}),
+            ("nothing", {}),
+        ]
+        return Reply(
+            markdown("mixed", pick([3, 3, 30, 200]), str(number)),
+            pick(["", "Let me think. " * 9]),
+            self.random.sample(calls, pick([0, 1, 2, 2, 3])) if number else calls[1:3],
+            rate=pick([0, 0, 400]),
+            status=400 if number % 20 == 19 else 200,
+        )
+
+
+def answers_still(terminal):
+    """Esc leads back to the draft from anywhere, though a dialog may be on its way."""
+    for _ in range(20):
+        since = len(terminal.chunks)
+        terminal.send(ESC * 4 + SELECT_ALL + paste("Still alive"))
+        with contextlib.suppress(TimeoutError):
+            if terminal.process.poll() is not None or terminal.wait_for("Still alive", since, 1):
+                return
+    raise AssertionError(f"It hangs:\n{terminal.screen()}")
+
+
+def furnish(server, home, monkeypatch):
+    """Every program is a stub, and every address is `server`'s. Returns the log of commands."""
+    from yoker.config import KEYED_PROVIDERS
+
+    Path("notes.txt").write_text(NOTES)
+    stubs, log = home / "stubs", home / "commands.log"
+    stubs.mkdir()
+    log.touch()
+    scripts = {"bash": f'printf "%s\\n" "$3" >> "{log}"', "edit": 'echo x >> "$1"', "pbcopy": ""}
+    for name, script in scripts.items():
+        (stubs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (stubs / name).chmod(0o755)
+    for name in ("git", "env"):
+        (stubs / name).symlink_to(shutil.which(name))
+    for name, value in {"PATH": stubs, "EDITOR": "edit", "TMPDIR": home}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setattr(tempfile, "tempdir", None)  # it remembers the last $TMPDIR
+    for name in ("HF_ENDPOINT", "OLLAMA_HOST"):
+        monkeypatch.setenv(name, server.url)
+    (home / ".yoker").mkdir()
+    providers = [{"name": name, "base_url": f"{server.url}/v1"} for name in KEYED_PROVIDERS]
+    (home / ".yoker/providers.json").write_text(json.dumps({"providers": providers}))
+    server.keep_requests = False
+    server.pull_hold.set()
+    return log
+
+
+def fence():
+    """While $MONKEY_HOME is set, this process writes only there and connects only to our ports."""
+
+    def check(event, arguments):
+        if event not in ("open", "os.mkdir", "socket.connect", "socket.getaddrinfo"):
+            return
+        if not (home := os.environ.get("MONKEY_HOME")):
+            return
+        if event.startswith("socket"):
+            host, port = arguments[1][:2] if event == "socket.connect" else arguments[:2]
+            is_inside = f"http://{host}:{port}" in os.environ.values()
+        else:
+            path, writes = arguments[0], event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            place = "" if isinstance(path, int) else os.path.abspath(os.fsdecode(path))
+            is_inside = not (writes and place) or place.startswith((home, os.devnull))
+        if not is_inside:
+            raise PermissionError(1, "The monkey may not go there")
+
+    sys.addaudithook(check)
