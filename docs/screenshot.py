@@ -1,9 +1,11 @@
-"""Draws docs/screenshot.svg: the real app, in the demo, at the moment that a card waits."""
+"""Draws the pictures in the README and docs/app.md: the real app, in the demo's project."""
 
 import asyncio
 import os
 from dataclasses import replace
 from pathlib import Path
+
+from textual.pilot import Pilot
 
 from yoker.config.settings import UiConfig
 from yoker.hub import Hub, Launch
@@ -11,17 +13,51 @@ from yoker.hub.commands import NewSession
 from yoker_tui.app import YokerApp
 from yoker_tui.demo import demo_launch
 
+SIZE = (120, 28)
+LOOK_SECONDS = 0.6  # as long as a person would, and a card needs before it can be allowed
+
+
+async def tour(app: YokerApp, pilot: Pilot[str]) -> None:
+    async def press(*keys: str) -> None:
+        await pilot.press(*keys)
+        await pilot.pause(LOOK_SECONDS)
+
+    async def answer() -> None:
+        while app.tab.status == "running":
+            await press()
+        await press()
+
+    def draw(name: str) -> None:
+        picture = app.export_screenshot(title="yoker")
+        picture = picture.replace("<svg ", '<svg xml:space="preserve" ')  # some viewers trim text
+        Path(__file__).with_name(f"{name}.svg").write_text(picture, "utf-8")
+
+    await press(*"does the shipping code match the README?", "enter")
+    await answer()
+    draw("screenshot")
+    await pilot.resize_terminal(SIZE[0], 11)
+    await press("tab", "enter")
+    draw("screenshot-diff")
+    await pilot.resize_terminal(*SIZE)
+    await press("y")
+    await answer()
+    await press("ctrl+p")
+    draw("screenshot-palette")
+    await press("escape", "ctrl+n")
+    await press(*"is the README right now?", "enter")
+    await answer()
+    await press("ctrl+s", *"README")
+    await press()
+    draw("screenshot-browser")
+
 
 async def main() -> None:
     with demo_launch(Launch(Path.cwd())) as launch:
         os.environ["HOME"] = str(launch.workspace.parent)  # so that the header says ~/shop
+        os.environ.pop("NO_COLOR", None)
         app = YokerApp(Hub(replace(launch, notice="")), launch, UiConfig(), NewSession())
-        async with app.run_test(size=(112, 26)) as pilot:
-            await pilot.press(*"does the shipping code match the README?", "enter")
-            while not app.tab.transcript.waiting:
-                await pilot.pause(0.1)
-            await pilot.pause(0.1)
-            Path(__file__).with_suffix(".svg").write_text(app.export_screenshot(title="yoker"))
+        async with app.run_test(size=SIZE) as pilot:
+            await tour(app, pilot)
 
 
 asyncio.run(main())
