@@ -1,7 +1,6 @@
 """The app: it routes the hub's events to the screen, and the user's wishes to the hub."""
 
 import asyncio
-import contextlib
 import os
 import traceback
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -68,6 +67,7 @@ class YokerApp(App[str], inherit_bindings=False):
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.hub, self.home, self.ui = hub, launch.home, ui
         self.wants_demo = False
+        self.unsaved = ""  # what to tell the user once the screen is gone
         self.script: Script | None = None
         self._first, self._browse = first, browse
         self._has_started = asyncio.Event()
@@ -198,8 +198,10 @@ class YokerApp(App[str], inherit_bindings=False):
         self.desk.shut()
         if self.script:
             await self.script.stop()
-        with contextlib.suppress(YokerError):  # a save that fails here has been reported
+        try:
             await self.hub.close()
+        except YokerError as error:
+            self.unsaved = f"The last messages were not saved. {error}"
 
     async def on_event(self, event: input_events.Event) -> None:
         if isinstance(event, ORDERED) and not event.is_forwarded:

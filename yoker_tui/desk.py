@@ -40,7 +40,8 @@ class Desk:
             tab.transcript.apply(NoticeEvent(waits))
         if is_spare:
             await self.close(left)
-        app.attempt(lambda: meet_the_model(app, info.id))
+        # The HTTP client is slow to load, and would hold up the first frame.
+        app.call_after_refresh(app.attempt, lambda: meet_the_model(app, info.id))
 
     def switch(self, tab: SessionState) -> None:
         self._save_drafts()

@@ -1,11 +1,10 @@
-"""Starts the app, and leaves the terminal as it was."""
+"""Starts the app, and says how to go on once it has ended."""
 
 import asyncio
 import gc
 import os
 import shlex
 import shutil
-import signal
 import sys
 
 from yoker.config.settings import UiConfig
@@ -22,7 +21,6 @@ def run_app(
 ) -> int:
     added = {name: value for name, value in TEXTUAL_SETTINGS.items() if name not in os.environ}
     os.environ.update(added)
-    from yoker_tui.alerts import RESTORE_TITLE, SAVE_TITLE
     from yoker_tui.app import YokerApp
     from yoker_tui.keys import mend_terminal_input
 
@@ -32,17 +30,10 @@ def run_app(
     app = YokerApp(hub, launch, ui, first, browse=browse)
 
     async def run() -> str | None:
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, app.exit)
-        # Only an outside editor lets Ctrl+C become a signal, and then it is meant for the editor.
-        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, lambda: None)
         app.call_after_refresh(_settle)
         return await app.run_async()
 
-    print(SAVE_TITLE, end="", flush=True)
-    failure = asyncio.run(run())
-    print(RESTORE_TITLE, end="", flush=True)
-    if failure:
+    if failure := asyncio.run(run()) or app.unsaved:
         raise YokerError(failure)
     if app.wants_demo:
         from yoker_tui.demo import demo_launch
