@@ -150,7 +150,6 @@ def test_headless_runs_import_no_terminal_library_and_nothing_of_the_folder(serv
     imported = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
     assert (done.stdout, "httpx" in imported) == ("FAKE-REPLY 1\n", True)
     assert not imported & {"textual", "rich", "pygments", "markdown_it"}
-    assert len(json.dumps(server.chats[0], separators=(",", ":"))) < 5500
 
 
 def test_the_demo_says_that_it_is_scripted_and_leaves_nothing(yoker, home):

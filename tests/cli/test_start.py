@@ -1,0 +1,41 @@
+"""What a start costs, counted and not timed. Raise a figure only for something worth its time."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+# Each takes milliseconds to load, so only a start that needs one may load it.
+HEAVY = {
+    *("pydantic", "msgspec", "textual", "rich", "httpx", "filelock", "markdown_it", "git", "yaml"),
+    *("lupa", "mcp", "websockets", "psutil", "argcomplete", "tree_sitter_bash", "sqlite3"),
+}
+COMMAND = "from yoker_tui.cli.main import main; main()"
+APP = "import yoker_tui.cli.chat, yoker_tui.cli.interactive, yoker_tui.app"
+REPORT = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+
+
+@pytest.mark.parametrize(
+    ("code", "arguments", "libraries", "most_of_ours"),
+    [
+        (COMMAND, ["--help"], set(), 12),
+        (COMMAND, ["config"], {"pydantic"}, 27),
+        (COMMAND, ["sessions"], {"msgspec"}, 25),
+        (COMMAND, ["-p", "hello"], {"pydantic", "httpx", "filelock"}, 140),
+        (APP, [], {"pydantic", "textual", "rich"}, 185),
+    ],
+    ids=["help", "config", "sessions", "oneshot", "app"],
+)
+def test_a_start_loads_only_what_it_needs(server, yoker, code, arguments, libraries, most_of_ours):
+    yoker("-p", "a session to list")
+    command = [sys.executable, "-c", f"{REPORT}; {code}", *arguments]
+    done = subprocess.run(command, input="", capture_output=True, text=True, check=True)
+    modules = set(done.stderr.split())
+    assert modules & HEAVY == libraries
+    assert sum(name.startswith("yoker") for name in modules) <= most_of_ours
+
+
+def test_the_first_request_is_small(server, yoker):
+    yoker("-p", "hello")
+    assert len(json.dumps(server.chats[0], separators=(",", ":"))) < 4000
