@@ -99,6 +99,11 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
+def test_the_readme_lists_every_page():
+    links = {span.attrs.get("href") for span in spans(ROOT / "README.md")}
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES} - links == {"README.md"}
+
+
 @pages_with("python")
 def test_python_runs(page, server):
     command = [sys.executable, "-c", RUN_BLOCKS, *blocks(page, "python")]
