@@ -2,15 +2,19 @@
 
 import asyncio
 import contextlib
+import gc
+import itertools
 import json
 import random
 
 import pytest
 
+from support.agents import until
 from support.fake_model import Reply
-from support.protocols import connected, reply
+from support.protocols import HELLO, connected, reply
 from yoker import Agent, events
 from yoker.errors import NetworkError, ProviderError
+from yoker.providers import Request
 
 HEAD = b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n"
 SHOWN = HEAD + b'{"capabilities": ["completion"]}'
@@ -25,7 +29,7 @@ async def raw_server(behave, path=b"/api/chat"):
     """An Ollama whose answer at `path` is whatever `behave(reader, writer)` writes."""
 
     async def serve(reader, writer):
-        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError, EOFError):
             head = await reader.readuntil(b"\r\n\r\n")
             await reader.readexactly(int(head.partition(b"Content-Length: ")[2].split()[0]))
             if path in head:
@@ -108,3 +112,30 @@ async def test_a_burst_costs_few_events_and_keeps_its_order(server):
 async def test_a_reply_gives_its_connection_back(provider):
     for _ in range(110):  # the pool has 100
         assert (await asyncio.wait_for(reply(provider), 10)).content
+
+
+@pytest.mark.parametrize("stops", [1, 2])
+async def test_a_stop_at_any_moment_leaves_no_connection_or_task_behind(stops):
+    async def answer(reader, writer):
+        writer.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        writer.write(b"%x\r\n%s\r\n" % (len(frame("Hi")), frame("Hi")))
+        await reader.read()  # until the client hangs up
+
+    async with raw_server(answer) as url, connected("ollama", url) as provider:
+        request = Request(await provider.describe("fake"), HELLO, (), think=False)
+
+        async def listen():
+            async with contextlib.aclosing(provider.stream(request)) as deltas:
+                async for _ in deltas:
+                    pass
+
+        for steps in itertools.product(range(40), range(1, 4)):
+            task = asyncio.create_task(listen())
+            for count in steps[:stops]:
+                for _ in range(count):
+                    await asyncio.sleep(0)
+                task.cancel()
+            await asyncio.wait([task])
+            assert task.cancelled()
+        gc.collect()  # a socket that was still connecting is closed by this
+        await until(lambda: len(asyncio.all_tasks()) == 1)  # the server has one a connection

@@ -43,7 +43,7 @@ class Endpoint:
         self._headers = bearer(key) if headers is None else headers
         parts = urlsplit(base_url)
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"  # no password
-        self._client: httpx.AsyncClient | None = None
+        self._idle: list[httpx.AsyncClient] = []  # each serves one request at a time
 
     async def ask(self, path: str, body: Any = None) -> dict[str, Any]:
         """A question that the server answers at once."""
@@ -84,9 +84,8 @@ class Endpoint:
         return text.replace(self._key, "***") if self._key else text
 
     async def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            await client.aclose()
+        while self._idle:
+            await self._idle.pop().aclose()
 
     async def _whole(self, response: "httpx.Response", seconds: float) -> bytes:
         data = bytearray()
@@ -107,16 +106,15 @@ class Endpoint:
     async def _response(
         self, path: str, body: Any, seconds: float
     ) -> AsyncIterator["httpx.Response"]:
-        if self._client is None:
-            client = await asyncio.to_thread(self._connect)  # imports and certificates are slow
-            self._client = self._client or client
+        # Imports and certificates are slow.
+        client = self._idle.pop() if self._idle else await asyncio.to_thread(self._connect)
         import httpx
 
         method = "GET" if body is None else "POST"
         content = None if body is None else well_formed(json.dumps(body, ensure_ascii=False))
         timeout = httpx.Timeout(seconds, connect=CONNECT_SECONDS)
         try:
-            async with self._client.stream(method, path, content=content, timeout=timeout) as reply:
+            async with client.stream(method, path, content=content, timeout=timeout) as reply:
                 if not reply.is_success:
                     complaint = _loaded(await self._whole(reply, seconds))
                     raise RefusalError(reply.status_code, complaint, reply.headers, self.masked)
@@ -141,6 +139,12 @@ class Endpoint:
             ) from error
         except FrameTooLongError:
             raise self.garbled() from None
+        except asyncio.CancelledError:
+            await client.aclose()  # or its pool may count the connection as busy for good
+            raise
+        finally:
+            if not client.is_closed:
+                self._idle.append(client)
 
     def _connect(self) -> "httpx.AsyncClient":
         import httpx
