@@ -21,12 +21,12 @@ class Record:
         return type(other) is type(self) and _values(other) == _values(self)
 
     def __hash__(self) -> int:
-        return hash(tuple(_values(self).values()))
+        return hash(_values(self))
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{name}={value!r}" for name, value in _values(self).items())
-        return f"{type(self).__name__}({values})"
+        shown = (f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if f.repr)
+        return f"{type(self).__name__}({', '.join(shown)})"
 
 
-def _values(record: Record) -> dict[str, object]:
-    return {f.name: getattr(record, f.name) for f in fields(record) if f.compare}
+def _values(record: Record) -> tuple[object, ...]:
+    return tuple(getattr(record, f.name) for f in fields(record) if f.compare)

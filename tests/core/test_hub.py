@@ -13,6 +13,7 @@ from yoker.hub.commands import (
     NewSession,
     Prompt,
     ResumeSession,
+    SaveKey,
     Stop,
     Withdraw,
 )
@@ -99,3 +100,7 @@ async def test_a_session_keeps_its_workspace(project, home):
     shutil.rmtree(home / "other")
     with pytest.raises(SessionNotFoundError, match="which is gone"):
         await hub.send(ResumeSession(info.id))
+
+
+def test_a_command_does_not_show_its_key():
+    assert repr(SaveKey("s", "openai", "sk-1")) == "SaveKey(session='s', provider='openai')"
