@@ -51,12 +51,15 @@ def write_atomically(path: Path, data: bytes, new_mode: int = 0o666) -> None:
     """Replace `path` whole or not at all. A file that exists keeps its mode and owner."""
     scratch = path.with_name(SCRATCH.format(os.urandom(6).hex()))
     try:
-        try:  # a file that has no name until it is whole, so that a kill leaves nothing
-            with _written(path.parent, os.O_TMPFILE, data, path, new_mode) as file:
-                os.link(f"/proc/self/fd/{file}", scratch, src_dir_fd=file)  # so it follows links
-        except (AttributeError, OSError):  # only Linux has such files, and not on every disk
-            with _written(scratch, os.O_CREAT | os.O_EXCL, data, path, new_mode):
-                pass
+        with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                old = path.stat()
+                with contextlib.suppress(PermissionError):  # only root may give a file away
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
         scratch.replace(path)
     except OSError as error:
         error.filename = str(path)
@@ -67,17 +70,17 @@ def write_atomically(path: Path, data: bytes, new_mode: int = 0o666) -> None:
 
 
 @contextlib.contextmanager
-def _written(name: Path, flags: int, data: bytes, like: Path, mode: int) -> Iterator[int]:
-    with open(os.open(name, flags | os.O_WRONLY, mode), "wb") as file:
-        with contextlib.suppress(FileNotFoundError):
-            old = like.stat()
-            with contextlib.suppress(PermissionError):  # only root may give a file away
-                os.fchown(file.fileno(), old.st_uid, old.st_gid)
-            os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-        yield file.fileno()
+def making_parents(path: Path) -> Iterator[None]:
+    """Makes the folders above `path`, and removes them again if the block fails."""
+    missing = [folder for folder in path.parents if not folder.exists()]
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError:
+        for folder in missing:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+        raise
 
 
 def remove_scratch_files(folder: Path) -> None:

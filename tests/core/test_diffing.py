@@ -6,7 +6,7 @@ import pytest
 
 from support.agents import call
 from yoker.tools.changes import Change
-from yoker.tools.diffing import differences, merge, swapped
+from yoker.tools.diffing import differences, hunks, merge, swapped, unified
 
 BOM = b"\xef\xbb\xbf"
 
@@ -110,3 +110,14 @@ async def test_spaces_match_a_tab_and_the_tabs_stay(project):
 async def test_a_loose_match_must_be_the_only_one(project, old, told):
     (project / "a.go").write_text("\ttwice()\n\ttwice()\n\tonce(1)\n")
     assert told in (await call("update", path="a.go", old_string=old, new_string="x")).content
+
+
+def test_a_change_shows_the_diff_of_its_whole_files():
+    rng, words = random.Random(1), ["\n", "a\n", "a\n", "aa\n", "ba\n", "a\r\n"]
+    for _ in range(3000):
+        old = rng.choices(words, k=rng.randrange(30))
+        new = mutated(old, rng, words)
+        old, new = ([*side, "a"] if rng.random() < 0.3 else side for side in (old, new))
+        change = Change(Path("a"), "".join(old).encode(), "".join(new).encode())
+        assert change.diff == unified(old, hunks(old, new))
+        assert change.revised((), {}).after == change.after

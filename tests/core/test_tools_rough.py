@@ -6,11 +6,14 @@ import random
 import resource
 import shutil
 import subprocess
+import tempfile
+import tracemalloc
 
 import pytest
 
 from support.agents import call, calling, results, scripted
 from support.commands import context_here
+from support.driver import driving
 from support.fake_model import Reply
 from yoker import Agent
 from yoker.agent import Decision
@@ -18,6 +21,7 @@ from yoker.agent.attachments import with_attachments
 from yoker.agents import load_agent_definition
 from yoker.context import BasicPersistenceContextManager
 from yoker.errors import ConfigurationError, ToolError
+from yoker.hub.commands import ListFiles
 from yoker.tools import update
 from yoker.tools.shell_rules import analyse
 
@@ -198,3 +202,43 @@ async def test_a_mention_with_a_nul_is_text():
     agent, _ = scripted()
     message = await with_attachments("@~nobody\0", context_here(), await agent.describe_model())
     assert not message.attached
+
+
+async def test_a_failed_write_takes_back_the_folders_that_it_made(project):
+    (project / "mine").mkdir()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        result = await call("write", path="mine/a/b/c", content="x" * 200_000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "No file was changed" in result.content
+    assert list((project / "mine").iterdir()) == []
+
+
+async def test_a_list_of_files_says_why_it_cannot_be_made(project, tmp_path, monkeypatch):
+    async with driving(project) as driver:
+        with monkeypatch.context() as changed:
+            changed.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+            with pytest.raises(ToolError, match="TMPDIR"):
+                await driver.send(ListFiles)
+        shutil.rmtree(project)
+        with pytest.raises(ToolError, match="Check that it exists"):
+            await driver.send(ListFiles)
+
+
+@pytest.mark.parametrize(
+    "edit", [("replace", "middle"), ("replace", ""), ("replace", "a"), ("insert", "")]
+)
+def test_an_edit_among_many_short_lines_takes_a_few_times_the_size_of_the_file(project, edit):
+    path = project / "short"
+    path.write_text("a\n" * 50_000 + "middle\n" + "a\n" * 50_000)
+    context = context_here()
+    tracemalloc.start()
+    try:
+        diff = update(context, path, *edit, "b", 50_000).diff
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert diff.startswith(("@@ -49997,", "@@ -49998,"))
+    assert peak < 15 * path.stat().st_size

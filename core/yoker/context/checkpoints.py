@@ -19,9 +19,8 @@ from yoker.files import explained, make_private_folder, open_private, write_atom
 
 JOURNAL = "journal.jsonl"
 CONTENT_NAME = re.compile("(?:[0-9a-f]{64})?")
-BAD_PATH = re.compile(
-    r"^/|(?:^|/)\.\.(?:/|$)|[\0\ud800-\udc7f\udd00-\udfff]"
-)  # outside, or no name
+# A path that leads outside the workspace, or that no file can have.
+BAD_PATH = re.compile(r"^/|(?:^|/)\.\.(?:/|$)|[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class FileEdit(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Literal
 from yoker.context.checkpoints import Checkpoints, FileEdit, Step, name_of
 from yoker.context.recovery import WAYS_ON
 from yoker.errors import ValidationError
-from yoker.files import explained, locked, write_atomically
+from yoker.files import explained, locked, making_parents, write_atomically
 from yoker.tools.changes import Change, holds
 from yoker.tools.diffing import in_the_way, merge
 from yoker.tools.text import MAX_EDIT_BYTES, decode, encode, split_lines
@@ -224,5 +224,5 @@ def _put(path: Path, data: bytes | None) -> None:
     if data is None:
         path.unlink()
     else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, data)
+        with making_parents(path):
+            write_atomically(path, data)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from yoker.errors import PermissionViolationError, ToolError
-from yoker.files import locked, write_atomically
+from yoker.files import locked, making_parents, write_atomically
 from yoker.tools import diffing
 from yoker.tools.context import ToolContext
 from yoker.tools.text import (
@@ -21,6 +22,15 @@ from yoker.tools.text import (
 )
 
 
+class Stretch(NamedTuple):
+    """The lines of a file in which its hunks lie, and the text around them."""
+
+    head: str
+    old: list[str]
+    new: list[str]
+    tail: str
+
+
 @dataclass
 class Change:
     path: Path
@@ -30,11 +40,12 @@ class Change:
 
     @cached_property
     def hunks(self) -> list[diffing.Hunk]:
-        return diffing.hunks(self._old_lines, _lines(self.after))
+        return diffing.hunks(self._stretch.old, self._stretch.new)
 
     @cached_property
     def diff(self) -> str:
-        return readable(diffing.unified(self._old_lines, self.hunks))
+        skipped = self._stretch.head.count("\n")
+        return readable(diffing.unified(self._stretch.old, self.hunks, skipped))
 
     @property
     def summary(self) -> str:
@@ -42,16 +53,20 @@ class Change:
 
     def revised(self, left: Collection[int], rewritten: Mapping[int, str]) -> "Change":
         """Without the hunks in `left`, and with the user's text for the new side of others."""
-        old, whole = self._old_lines, decode(self.before or self.after or b"")
+        head, old, _, tail = self._stretch
+        whole = decode(self.before or self.after or b"")
         swaps = []
         for number, hunk in enumerate(self.hunks):
             if number not in left:
                 lines = hunk.result(old)
                 if number in rewritten:
-                    lines = _as_file_lines(rewritten[number], lines, whole, hunk.end < len(old))
+                    more_follows = hunk.end < len(old) or bool(tail)
+                    lines = _as_file_lines(rewritten[number], lines, whole, more_follows)
                 swaps.append(diffing.Swap(hunk.start, hunk.end, tuple(lines)))
         mark = BOM if decode(self.after or b"").startswith(BOM) else ""  # it is in no hunk
-        return replace(self, after=encode(mark + "".join(diffing.swapped(old, swaps))))
+        return replace(
+            self, after=encode("".join([mark, head, *diffing.swapped(old, swaps), tail]))
+        )
 
     def check(self, context: ToolContext) -> None:
         """Raise now, before anyone is asked, if this could never be applied."""
@@ -77,11 +92,11 @@ class Change:
                 )
             checkpoint(self)
             try:
-                if self.after is None:
-                    self.path.mkdir(parents=True)
-                    return f"Created the folder {name}."
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(self.path, self.after)
+                with making_parents(self.path):
+                    if self.after is None:
+                        self.path.mkdir()
+                        return f"Created the folder {name}."
+                    write_atomically(self.path, self.after)
             except OSError as error:
                 raise ToolError(
                     f"Cannot write {name}: {error.strerror}. No file was changed. Tell the user."
@@ -91,8 +106,10 @@ class Change:
         return f"{'Created' if self.before is None else 'Changed'} {name} ({self.summary})."
 
     @cached_property
-    def _old_lines(self) -> list[str]:
-        return _lines(self.before)
+    def _stretch(self) -> Stretch:
+        sides = (decode(data or b"").removeprefix(BOM) for data in (self.before, self.after))
+        head, old, new, tail = diffing.without_common_ends(*sides)
+        return Stretch(head, split_lines(old), split_lines(new), tail)
 
 
 def holds(path: Path, data: bytes | None) -> bool:
@@ -107,10 +124,6 @@ def holds(path: Path, data: bytes | None) -> bool:
 def diff_summary(diff: str) -> str:
     added, removed = diff.count("\n+"), diff.count("\n-")
     return f"+{added} −{removed}"
-
-
-def _lines(data: bytes | None) -> list[str]:
-    return split_lines(decode(data or b"").removeprefix(BOM))
 
 
 def _as_file_lines(typed: str, proposed: list[str], whole: str, more_follows: bool) -> list[str]:

@@ -65,13 +65,27 @@ def hunks(old: Lines, new: Lines) -> list[Hunk]:
     ]
 
 
-def unified(old: Lines, parts: Sequence[Hunk]) -> str:
-    """A unified diff without its file header."""
+def without_common_ends(old: str, new: str) -> tuple[str, str, str, str]:
+    """The lines before any hunk, each side's lines from there to the last hunk, and the rest.
+
+    Only the middle need be split: a short line takes thirty times its size once it is a string.
+    """
+    start = old.rfind("\n", 0, common_ends(old, new)[0]) + 1
+    end = len(old) - common_ends(old[start:], new[start:])[1]
+    for _ in range(CONTEXT_LINES):
+        start = old.rfind("\n", 0, max(0, start - 1)) + 1
+    for _ in range(CONTEXT_LINES + 1):
+        end = old.find("\n", end) + 1 or len(old)
+    return old[:start], old[start:end], new[start : end + len(new) - len(old)], old[end:]
+
+
+def unified(old: Lines, parts: Sequence[Hunk], skipped: int = 0) -> str:
+    """A unified diff without its file header. In the file, `skipped` lines come before `old`."""
     lines, shift = [], 0
     for start, end, swaps in parts:
         growth = sum(len(swap.lines) - (swap.end - swap.start) for swap in swaps)
-        ranges = _range(start, end - start), _range(start + shift, end - start + growth)
-        lines.append("@@ -{} +{} @@\n".format(*ranges))
+        first, length = skipped + start, end - start
+        lines.append(f"@@ -{_range(first, length)} +{_range(first + shift, length + growth)} @@\n")
         for swap in swaps:
             lines += [" " + line for line in old[start : swap.start]]
             lines += ["-" + line for line in old[swap.start : swap.end]]

@@ -92,7 +92,8 @@ async def matches(
     regex = f"(*ANYCRLF){pattern}" if "$" in pattern else pattern  # so that `$` stops at a CR
     form = ["--no-color", "--no-full-name", "--line-number", "--column", "-z", "-I"]
     command = ["grep", "--no-index", *form, "-P", "-e", regex, *scope]
-    records = _git(top, folder, command, b"\n", most_bytes=MAX_FILE_BYTES * (left_out is None))
+    most_bytes = MAX_FILE_BYTES if left_out is None else 0
+    records = _git(top, folder, command, b"\n", most_bytes=most_bytes)
     async with contextlib.aclosing(records):
         name_start = ""
         async for record in records:
@@ -132,10 +133,11 @@ async def _git(
     separator: bytes = b"\0",
     *,
     given: str = "",
-    most_bytes: int = 0,  # in one allocation
+    most_bytes: int = 0,  # in one allocation; 0 is no limit
 ) -> AsyncGenerator[str, None]:
     require_program("git")
     with (
+        _explained(folder),
         _environment(top) as environment,
         tempfile.TemporaryFile() as stdin,
         tempfile.TemporaryFile() as stderr,
@@ -168,6 +170,17 @@ async def _git(
             said = decode(stderr.read()).strip()
             kind = BigFileError if f"over limit {most_bytes}" in said else GitError
             raise kind(said.removeprefix("fatal: ")[:500])
+
+
+@contextlib.contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ToolError(
+            f"Cannot look through {folder}: {error.strerror}. "
+            "Check that it exists, and that the temporary folder (TMPDIR) has room."
+        ) from error
 
 
 @contextlib.contextmanager

@@ -38,9 +38,16 @@ def with_endings_of(original: str, text: str) -> str:
 
 def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     """How many items the two share at their start, and how many more at their end."""
-    most = min(len(old), len(new))
-    head = next((i for i in range(most) if old[i] != new[i]), most)
-    return head, next((i for i in range(most - head) if old[~i] != new[~i]), most - head)
+    head = _common_start(old, new)
+    return head, _common_start(old[head:][::-1], new[head:][::-1])
+
+
+def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
+    at, most = 0, min(len(old), len(new))
+    for step in (1024, 1):  # slices are compared far faster than items
+        while at + step <= most and old[at : at + step] == new[at : at + step]:
+            at += step
+    return at
 
 
 def counted(number: int, one: str, many: str = "") -> str:

@@ -1,5 +1,7 @@
 import pathlib
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated, Literal
 
 from yoker.errors import ToolError
@@ -16,7 +18,6 @@ from yoker.tools.text import (
     encode,
     load_for_edit,
     readable,
-    split_lines,
     with_endings_of,
 )
 
@@ -54,10 +55,11 @@ def update(
 
 
 def _insert(text: str, new: str, number: int | None) -> str:
-    lines = split_lines(text)
-    if number is None or not 1 <= number <= len(lines) + 1:
-        raise ToolError(f"insert needs a line_number from 1 to {len(lines) + 1} (the end).")
-    head, tail = "".join(lines[: number - 1]), "".join(lines[number - 1 :])
+    last = _line_count(text) + 1
+    if number is None or not 1 <= number <= last:
+        raise ToolError(f"insert needs a line_number from 1 to {last} (the end).")
+    start, _ = _line_span(text, number)
+    head, tail = text[:start], text[start:]
     new = new.removesuffix("\n")
     after_open_line = head and not head.endswith("\n")
     return head + with_endings_of(text, f"\n{new}" if after_open_line else f"{new}\n") + tail
@@ -65,36 +67,51 @@ def _insert(text: str, new: str, number: int | None) -> str:
 
 def _replace_line(text: str, new: str | None, number: int | None) -> str:
     """Replace the text of one line; None removes the line."""
-    lines = split_lines(text)
-    if number is None or not 1 <= number <= len(lines):
-        raise ToolError(f"Give old_string, or a line_number from 1 to {len(lines)}.")
-    line = lines[number - 1]
+    if number is None or not 1 <= number <= _line_count(text):
+        raise ToolError(f"Give old_string, or a line_number from 1 to {_line_count(text)}.")
+    start, end = _line_span(text, number)
     if new is None:
-        lines[number - 1] = ""
-    else:
-        old = readable(line).removesuffix("\n").removesuffix("\r")
-        lines[number - 1] = _splice(line, 0, old, new.removesuffix("\n"), text)
-    return "".join(lines)
+        return text[:start] + text[end:]
+    line = text[start:end]
+    old = readable(line).removesuffix("\n").removesuffix("\r")
+    return text[:start] + _splice(line, 0, old, new.removesuffix("\n"), text) + text[end:]
 
 
 def _replace(text: str, old: str, new: str, number: int | None) -> str:
     shown = readable(text).replace("\r\n", "\n")  # the file as `read` gives it
-    places: list[tuple[int, int]] = []  # (offset, line)
-    start, line = 0, 1
-    while (found := shown.find(old, start + bool(places))) >= 0:
-        line += shown.count("\n", start, found)
-        places.append((start := found, line))
+    meant = places = list(islice(_places(shown, old), 10))
     if not places:
         start, old, new = match_loosely(shown, old, new)
         return _splice(text, start, old, new, text)
-    meant = places if len(places) == 1 else [place for place in places if place[1] == number]
+    if len(places) > 1 and number is not None and 1 <= number <= _line_count(shown):
+        start, end = _line_span(shown, number)
+        meant = [place for place in islice(_places(shown, old, start), 2) if place < end]
     if len(meant) != 1:
-        numbers = ", ".join(str(line) for _, line in places[:10])
+        times = counted(sum(1 for _ in _places(shown, old)), "time")
+        numbers = ", ".join(str(shown.count("\n", 0, place) + 1) for place in places)
         raise ToolError(
-            f"old_string occurs {counted(len(places), 'time')} (lines {numbers}). "
+            f"old_string occurs {times} (lines {numbers}). "
             "Include more of the text around it, or give line_number."
         )
-    return _splice(text, meant[0][0], old, new, text)
+    return _splice(text, meant[0], old, new, text)
+
+
+def _places(text: str, wanted: str, start: int = 0) -> Iterator[int]:
+    """Also those that overlap."""
+    while (start := text.find(wanted, start)) >= 0:
+        yield start
+        start += 1
+
+
+def _line_count(text: str) -> int:
+    return text.count("\n") if not text or text.endswith("\n") else text.count("\n") + 1
+
+
+def _line_span(text: str, number: int) -> tuple[int, int]:
+    start = end = 0
+    for _ in range(number):
+        start, end = end, text.find("\n", end) + 1 or len(text)
+    return start, end
 
 
 def _splice(text: str, start: int, old: str, new: str, file: str) -> str:
