@@ -451,6 +451,32 @@ async def test_undo_takes_back_what_a_tool_wrote_and_lists_the_rest(script, proj
     ]
 
 
+async def test_undo_keeps_a_few_copies_of_a_file_however_many_lines_are_appended(
+    script, project, home
+):
+    script("""
+        yuke.tool { name = 't', handler = function()
+          for n = 1, 100 do yuke.fs.append('README.md', n .. '\\n') end
+          yuke.fs.edit('README.md', 'ships', 'gulls')
+          for n = 1, 100 do yuke.fs.append('README.md', n .. '\\n') end
+          yuke.fs.edit('big', 'a', 'b')
+          error('and then it fails')
+        end }
+    """)
+    readme, big = project / "README.md", project / "big"
+    big.write_text("a" + "x" * 3_000_000)
+    before = readme.read_text()
+    async with driving(project, calling("t"), "done") as driver:
+        await driver.say("go")
+        after = readme.read_text()
+        assert len(list(home.glob(".yoker/workspaces/*/*.checkpoints/*"))) in range(2, 12)
+        await driver.reverse("undo")
+        assert (readme.read_text(), big.read_text()[0]) == (before, "a")
+        await driver.reverse("redo")
+    assert readme.read_text() == after
+    assert after.count("\n100\n") == 2
+
+
 async def test_deny_rules_hold_in_a_tool_also_for_a_folder_that_moves(in_a_tool, home, project):
     (home / ".yoker.toml").write_text('permissions.deny = ["write(a/*.md)", "read(b/*.md)"]')
     for folder in "abc":

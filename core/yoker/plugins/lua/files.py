@@ -12,7 +12,7 @@ from pydantic import PositiveInt
 
 from yoker.config.tables import Table
 from yoker.errors import PermissionViolationError, ToolError
-from yoker.files import write_atomically
+from yoker.files import making_parents, write_atomically
 from yoker.plugins.lua.sandbox import Primitives
 from yoker.tools.changes import Change
 from yoker.tools.extension import Host
@@ -37,6 +37,8 @@ class Files:
 
     def __init__(self, host: Host, *, is_guarded: bool) -> None:
         self._host, self._workspace, self._is_guarded = host, host.context.workspace, is_guarded
+        # For each file that is being appended to, the content that undo knows and the real one.
+        self._appended: dict[Path, tuple[bytes, bytearray]] = {}
 
     @property
     def primitives(self) -> Primitives:
@@ -61,9 +63,8 @@ class Files:
 
     def glob(self, pattern: str, options: GlobOptions | None = None) -> list[str]:
         root, pattern = self._workspace.root, os.path.expanduser(pattern)
-        self._path(
-            pattern.partition("*")[0].rpartition("/")[0] or ("/" if pattern[:1] == "/" else ".")
-        )
+        start = pattern.partition("*")[0]
+        self._path(os.path.dirname(start) or ".")  # so that a folder outside is refused, not empty
         found = sorted(glob.iglob(pattern, root_dir=root, recursive=True, include_hidden=True))
         most = (options or GlobOptions()).max_results
         return [*islice(filter(self._is_visible, found), most)]
@@ -73,16 +74,31 @@ class Files:
         return [{"name": entry.name, "is_dir": entry.is_dir()} for entry in entries]
 
     def write(self, path: str, text: str) -> None:
-        data = encode(text)
-        target = self._destination("write", path, len(data), lambda _: data)
-        write_atomically(target.resolve(), data)
+        file, data = self._writable(path), encode(text)
+        self._tell_undo("write", file, len(data), lambda _: data)
+        with making_parents(file):
+            write_atomically(file.resolve(), data)
 
     def append(self, path: str, text: str) -> None:
-        data = encode(text)
-        with self._destination("append", path, len(data), lambda old: old + data).open(
-            "ab"
-        ) as file:
-            file.write(data)
+        """Undo hears of a run of these twice, or it would keep the whole file for each line."""
+        file, data = self._writable(path), encode(text)
+        size = _size(file) + len(data)
+        _, content = self._appended.get(file, (b"", None))
+        if content is not None and len(content) == _size(file) and size <= MAX_EDIT_BYTES:
+            content += data
+        elif after := self._tell_undo("append", file, size, lambda old: old + data):
+            self._appended[file] = after, bytearray(after)
+        with making_parents(file), file.open("ab") as stream:
+            stream.write(data)
+
+    @property
+    def is_appending(self) -> bool:
+        return bool(self._appended)
+
+    def finish(self) -> None:
+        """At the end of a tool call."""
+        for file in list(self._appended):
+            self._end_appending(file)
 
     def edit(self, path: str, old: str, new: str, options: EditOptions | None = None) -> int:
         text = self.read(path)
@@ -117,8 +133,10 @@ class Files:
     def copy(self, source: str, target: str) -> int:
         original = self._readable(source)
         size = original.stat().st_size
-        copy = self._destination("copy", target, size, lambda _: original.read_bytes())
-        shutil.copyfile(original, copy)
+        copy = self._writable(target)
+        self._tell_undo("copy", copy, size, lambda _: original.read_bytes())
+        with making_parents(copy):
+            shutil.copyfile(original, copy)
         return size
 
     def _path(self, written: str) -> Path:
@@ -151,21 +169,23 @@ class Files:
             raise ToolError(f"{written} is not a regular file.")
         return path
 
-    def _destination(
-        self, verb: str, written: str, size: int, after: Callable[[bytes], bytes]
-    ) -> Path:
-        """A path that is about to get `size` bytes, with its folder made.
+    def _tell_undo(
+        self, verb: str, file: Path, size: int, changed: Callable[[bytes], bytes]
+    ) -> bytes | None:
+        """Before `file` becomes `changed(its content)`, of `size` bytes. Returns that, if kept."""
+        self._end_appending(file)
+        if not self._is_guarded or max(size, _size(file)) > MAX_EDIT_BYTES:
+            self._note(verb, file)
+            return None
+        before = file.read_bytes() if file.exists() else None
+        after = changed(before or b"")
+        self._host.before_change(Change(file, before, after))
+        return after
 
-        `after` gives its new content from its old, for undo.
-        """
-        path = self._writable(written)
-        if self._is_guarded and size + (path.exists() and path.stat().st_size) <= MAX_EDIT_BYTES:
-            before = path.read_bytes() if path.exists() else None
-            self._host.before_change(Change(path, before, after(before or b"")))
-        else:
-            self._note(verb, path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
+    def _end_appending(self, file: Path) -> None:
+        known, content = self._appended.pop(file, (b"", b""))
+        if content != known:
+            self._host.before_change(Change(file, known, bytes(content)))
 
     def _note(self, verb: str, *paths: Path) -> None:
         if self._is_guarded:
@@ -177,3 +197,7 @@ class Files:
         self._writable(written)
         named = Path(written)
         return self._writable(str(named.parent)) / named.name
+
+
+def _size(file: Path) -> int:
+    return file.stat().st_size if file.exists() else 0

@@ -61,7 +61,7 @@ class Capture:
         return decode(bytes(self._kept)) + marker
 
 
-def primitives(host: Host, *, for_a_tool: bool) -> Primitives:
+def primitives(host: Host, files: Files, *, for_a_tool: bool) -> Primitives:
     """A tool acts on the model's words, so its paths pass the guard and it is shown no key."""
     context = host.context
 
@@ -76,7 +76,7 @@ def primitives(host: Host, *, for_a_tool: bool) -> Primitives:
         return await _execute(context, command, options or ExecOptions())
 
     return {
-        **Files(host, is_guarded=for_a_tool).primitives,
+        **files.primitives,
         **{f"http.{method}": partial(_fetch, method) for method in ("get", "post", "put")},
         "exec": execute,
         "env.get": variable,

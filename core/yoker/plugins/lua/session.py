@@ -10,6 +10,7 @@ from yoker.errors import ConfigurationError, PermissionViolationError, YokerErro
 from yoker.events import Event, NoticeEvent
 from yoker.messages import ToolCall
 from yoker.plugins.lua.declarations import OPTS_TABLE, Declarations
+from yoker.plugins.lua.files import Files
 from yoker.plugins.lua.observers import Translator
 from yoker.plugins.lua.primitives import USUAL_OUTPUT_BYTES, Capture, as_json, primitives, printed
 from yoker.plugins.lua.sandbox import Function, LuaError, Primitives, Sandbox, Script
@@ -28,8 +29,10 @@ class LuaSession(Extension):
         self._emit, self._scripts = host.emit, scripts
         self._declared = declared = Declarations()
         declaring: Primitives = {"tool": declared.tool, "on": declared.on, "opts": declared.opts}
-        self._vm = Sandbox({**declaring, **primitives(host, for_a_tool=False)}, scripts.module)
-        self._for_tools = primitives(host, for_a_tool=True)
+        usual = primitives(host, Files(host, is_guarded=False), for_a_tool=False)
+        self._vm = Sandbox({**declaring, **usual}, scripts.module)
+        self._tool_files = Files(host, is_guarded=True)
+        self._for_tools = primitives(host, self._tool_files, for_a_tool=True)
         self._translate = Translator(host.messages)
         self._entries: list[Script] = []
         self._loading = asyncio.Lock()
@@ -114,9 +117,13 @@ class LuaSession(Extension):
     async def _run_tool(self, name: str, arguments: dict[str, Any], _: ToolContext) -> str:
         await self._load_if_ended()
         handler = self._declared.handlers[name]
-        value = await self._vm.call(
-            handler, arguments, seconds=TOOL_SECONDS, primitives=self._for_tools
-        )
+        try:
+            value = await self._vm.call(
+                handler, arguments, seconds=TOOL_SECONDS, primitives=self._for_tools
+            )
+        finally:
+            if self._tool_files.is_appending:
+                await asyncio.to_thread(self._tool_files.finish)
         try:
             return "" if value is None else value if isinstance(value, str) else as_json(value)
         except (TypeError, ValueError) as error:
