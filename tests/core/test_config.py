@@ -49,6 +49,9 @@ def test_files_merge_deeply_in_order(home, project):
         'backend.openai.base_url = "http://127.0.0.1:9"',
         'backend.lmstudio.base_url = "http://models.example.test"',
         'backend.lab.base_url = "http://127.0.0.1:9"',
+        'backend.provider = "lab"\nbackend.lab.base_url = "http://127.0.0.1:9"',
+        'tools.write.allow_overwrite = "yes"',
+        'max_rounds = "9999"',
         'backend.gemini.parameters.safety_settings = [{category = "a"}]',
         'permissions.filesystem_paths = [".."]',
         'tools.git.auto_permission = ["push"]',
@@ -99,12 +102,29 @@ def test_an_untrusted_folder_may_tune_and_narrow(project):
         'logging.level = "INFO"',
         'ui.theme = "light"',
         "max_rounds = 5",
+        'max_rounds = "40"',
+        'tools.bash.enabled = "false"',
     ],
 )
 def test_what_needs_no_trust(project, line):
     plain = load_config().model_dump()
     (project / "yoker.toml").write_text(line)
     assert (load_config().notices, load_config().model_dump() == plain) == ((), False)
+
+
+@pytest.mark.parametrize("line", ['backend.provider = "Olama"', 'backend.olama.model = "a"'])
+def test_a_mistyped_provider_does_not_wait_for_trust(project, line):
+    (project / "yoker.toml").write_text(line)
+    config = load_config()
+    assert (config.withheld, config.backend.chosen_provider) == (None, "")
+    assert "unknown provider olama (did you mean ollama?)" in config.notices[0]
+
+
+@pytest.mark.parametrize("line", ['max_rounds = "many"', 'permissions.mode = "plna"'])
+def test_a_wrong_value_does_not_wait_for_trust(project, line):
+    (project / "yoker.toml").write_text(line)
+    with pytest.raises(ConfigurationError, match=f"{line.split()[0]} is wrong"):
+        load_config()
 
 
 def test_an_untrusted_folder_cannot_undo_what_the_user_narrowed(home, project):

@@ -13,12 +13,14 @@ from typing import Any
 from yoker.config.catalog_files import own_address, read_listed
 from yoker.config.display import masked, shown_url
 from yoker.config.home import Home
-from yoker.config.keys import Key, values_of
+from yoker.config.keys import Key, nest, values_of
 from yoker.config.layers import VARIABLE, Layer
 from yoker.config.scripts import ENTRY, PROJECT_FOLDER
-from yoker.config.services import LOCAL_SERVERS
+from yoker.config.services import ENGINE, LOCAL_SERVERS, SERVICES
 from yoker.config.settings import Config, Mode, Withheld, is_cloud_model, is_loopback
+from yoker.config.tables import suggestion, validated
 
+PROVIDER = ("backend", "provider")
 SECRET_NAME = re.compile(r"key|token|secret|passw|authorization|cookie", re.IGNORECASE)
 
 
@@ -52,14 +54,16 @@ class Baseline:
     def values(self) -> dict[Key, Any]:
         return values_of(self.own)
 
+    def knows(self, provider: str) -> bool:
+        return provider in (*SERVICES, ENGINE, *self.own.backend.tables, *read_listed(self.home))
+
     def allows(self, key: Key, value: Any) -> bool:
-        if VARIABLE.search(str(value)):
-            return False
+        """`value` is as the settings read it: 40, where the file may say "40"."""
         if value == self.values.get(key):
             return True
         match key:
             case ("backend", *_):
-                return self._allows_backend(key[1:], str(value).strip())
+                return self._allows_backend(key[1:], value)
             case ("permissions", name):
                 return self._allows_permission(name, value)
             case ("tools", _, name):
@@ -67,7 +71,7 @@ class Baseline:
             case ("mcp", _, "enabled"):
                 return value is False
             case ("max_rounds" | "max_retries",):
-                return _is_at_most(value, self.values[key])
+                return bool(value <= self.values[key])
             case ("agents" | "skills", "directories"):
                 return self._are_inside(value, ["."])
             case ("context", "files"):  # any other file might be a secret
@@ -75,20 +79,20 @@ class Baseline:
             case ("logging", name):  # a log that the user keeps is theirs to thin out
                 return name != "file" and not self.own.logging.file
             case ("ui", "mode"):  # batch mode edits files unasked
-                return str(value).strip().lower() == "interactive"
+                return bool(value == "interactive")
             case ("ui", name):  # not `keys`, which could put approval on a letter
                 return name in ("theme", "notify", "show_thinking", "show_stats")
         return key in (("skills", "discovery"), ("context", "auto_compact"))
 
-    def _allows_backend(self, key: Key, text: str) -> bool:
+    def _allows_backend(self, key: Key, value: Any) -> bool:
         match key:
             case ("provider",):
-                table = self.own.backend.tables.get(text.lower())
-                return self._runs_here(text.lower(), table.model if table else "")
+                table = self.own.backend.tables.get(value)
+                return self._runs_here(value, table.model if table else "")
             case (provider, "model"):
-                return self._runs_here(provider, text)
+                return self._runs_here(provider, value)
             case (provider, "base_url"):
-                return provider in LOCAL_SERVERS and is_loopback(text)
+                return provider in LOCAL_SERVERS and is_loopback(value)
             case (_, "parameters", name):
                 return name != "safety_settings"
         return key[1:] == ("timeout_seconds",)
@@ -106,30 +110,47 @@ class Baseline:
             narrower = {Mode.PLAN: (), Mode.STRICT: ()}.get(
                 own.mode or Mode.NORMAL, (Mode.PLAN, Mode.STRICT, Mode.NORMAL)
             )
-            return str(value).strip().lower() in narrower
+            return value in narrower
         if name == "filesystem_paths":
             return self._are_inside(value, own.filesystem_paths)
         return name in ("deny", "protected_files")
 
-    def _are_inside(self, paths: Any, folders: list[str], suffix: str = "") -> bool:
-        if not isinstance(paths, list) or not all(str(path).isprintable() for path in paths):
+    def _are_inside(self, paths: list[str], folders: list[str], suffix: str = "") -> bool:
+        if not all(path.isprintable() for path in paths):
             return False
         return all(
             path.name.endswith(suffix) and any(map(path.is_relative_to, map(self._real, folders)))
             for path in map(self._real, paths)
         )
 
-    def _real(self, path: object) -> Path:
-        return Path(os.path.realpath(self.workspace / os.path.expanduser(str(path).strip())))
+    def _real(self, path: str) -> Path:
+        return Path(os.path.realpath(self.workspace / os.path.expanduser(path)))
 
 
 def withhold(project: Layer, baseline: Baseline) -> Withheld | None:
     """Take out of `project` what needs trust, and return that."""
-    held = {key: value for key, value in project.values.items() if not baseline.allows(key, value)}
+    plain = {key: value for key, value in project.values.items() if not VARIABLE.search(str(value))}
+    read = values_of(validated(Config, nest(plain), project.source))
+    held = {
+        key: value
+        for key, value in project.values.items()
+        if key not in plain or not baseline.allows(key, read[key])
+    }
     for key in held:
         del project.values[key]
-    lines = setting_lines(held)
-    return Withheld(project.source, project.digest, lines) if held else None
+    providers = {key: key[1] for key in held if key[0] == "backend"}
+    if PROVIDER in providers:
+        providers[PROVIDER] = read[PROVIDER]
+    unknown = [
+        name
+        for key, name in providers.items()
+        if key in plain and ("backend", name, "base_url") not in held and not baseline.knows(name)
+    ]
+    for name in dict.fromkeys(unknown):
+        project.unused += (f"the unknown provider {name}{suggestion(name, SERVICES)}",)
+    if len(unknown) == len(held):  # there is nothing that trust would make work
+        return None
+    return Withheld(project.source, project.digest, setting_lines(held))
 
 
 def withhold_scripts(scripts: Mapping[str, str], workspace: Path, home: Home) -> Withheld | None:
@@ -174,17 +195,9 @@ def _narrows_tool(name: str, value: Any, own: Any) -> bool:
         case "enabled" | "allow_overwrite":
             return value is False
         case "allowed_extensions":  # an empty list allows all
-            return not own or (bool(value) and _is_subset(value, own))
+            return not own or (bool(value) and set(value) <= set(own))
         case "allowed_commands" | "auto_permission":
-            return own is None or _is_subset(value, own)
+            return own is None or set(value) <= set(own)
         case "max_size_kb" | "max_recursion_depth":
-            return own is None or _is_at_most(value, own)
+            return own is None or value <= own
     return name in ("max_depth", "max_entries", "max_results", "timeout_ms", "timeout_seconds")
-
-
-def _is_subset(value: Any, own: list[str]) -> bool:
-    return isinstance(value, list) and all(item in own for item in value)
-
-
-def _is_at_most(value: Any, own: int) -> bool:
-    return isinstance(value, int) and value <= own
