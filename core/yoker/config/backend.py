@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, PositiveInt, SecretStr
 
-from yoker.config.services import OLLAMA_URL
+from yoker.config.connection import PROTOCOLS
+from yoker.config.services import ENGINE, OLLAMA_URL
 from yoker.config.tables import AnyCase, Table, Url, table
 
 PROVIDER_NAME = r"^[\w.-]+$"
@@ -17,7 +18,7 @@ def _protocol(written: Any) -> Any:
     return "responses" if "codex" in name else name
 
 
-HttpProtocol = Literal["ollama", "completions", "responses", "anthropic", "gemini"]
+HttpProtocol: Any = Literal[tuple(name for name in PROTOCOLS if name != ENGINE)]
 ProtocolName = Annotated[HttpProtocol | None, BeforeValidator(_protocol)]
 
 

@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-WireProtocol = Literal["ollama", "completions", "responses", "anthropic", "gemini", "local"]
+# Each wire protocol, and the class in `yoker.providers` that speaks it, which loads on first use.
+PROTOCOLS = {
+    "ollama": "ollama:OllamaProvider",
+    "completions": "completions:CompletionsProvider",
+    "responses": "responses:ResponsesProvider",
+    "anthropic": "anthropic:AnthropicProvider",
+    "gemini": "gemini:GeminiProvider",
+    "local": "engine:EngineProvider",
+}
 
 
 @dataclass(frozen=True)
@@ -13,7 +21,7 @@ class ModelEntry:
 
     name: str
     model_id: str = ""  # sent in place of `name`
-    protocol: WireProtocol | None = None  # in place of the connection's
+    protocol: str | None = None  # in place of the connection's
     context_window: int | None = None
     max_output_tokens: int | None = None
     temperature: float | None = None
@@ -25,7 +33,7 @@ class ModelEntry:
 @dataclass(frozen=True)
 class Connection:
     name: str
-    protocol: WireProtocol
+    protocol: str
     base_url: str
     api_key: str = field(default="", repr=False)
     timeout_seconds: float = 600

@@ -4,15 +4,13 @@ import os
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from yoker.config.connection import WireProtocol
-
 ENGINE = "local"  # the built-in engine's name in the catalog
 OLLAMA_URL = "http://localhost:11434"
 
 
 class Service(NamedTuple):
     base_url: str
-    protocol: WireProtocol = "completions"
+    protocol: str = "completions"
     key_variables: tuple[str, ...] = ()  # none for a server on this machine
     default_model: str = ""
     listing_checks_key: bool = True  # whether a wrong key is refused its list of models
@@ -75,7 +73,7 @@ def usual_address(name: str) -> str:
     return moved.strip().rstrip("/") or (SERVICES[name].base_url if name in SERVICES else "")
 
 
-def usual_protocol(name: str, address: str) -> WireProtocol:
+def usual_protocol(name: str, address: str) -> str:
     for service in SERVICES.values():
         if service.base_url == address:
             return service.protocol

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 from yoker.config import Catalog, Config, Home
 from yoker.config.catalog import own_connection, pasted_key
-from yoker.config.connection import Connection, WireProtocol
+from yoker.config.connection import Connection
 from yoker.config.services import SERVICES, origin
 from yoker.config.settings import is_cloud_model, is_loopback
 from yoker.config.tables import suggestion
 from yoker.errors import NetworkError, NoModelError, ProviderError
 from yoker.messages import Message
 from yoker.providers.base import Delta, ModelInfo, Provider, Request, Unloader
-from yoker.providers.protocols import PROTOCOLS, connect
+from yoker.providers.protocols import connect
 
 LISTING_SECONDS = 5
 Listing = list[str] | ProviderError  # a provider's bare names, or why there are none
@@ -30,9 +30,8 @@ class Router:
         self._connections = {
             connection.name: connection
             for connection in sorted(catalog.connections.values(), key=_is_hosted)
-            if connection.protocol in PROTOCOLS
         }
-        self._providers: dict[tuple[str, WireProtocol], Provider] = {}
+        self._providers: dict[tuple[str, str], Provider] = {}
 
     async def models(self) -> list[str]:
         listings = await self.survey()
