@@ -216,3 +216,11 @@ def test_a_manifest_of_the_wrong_shape_loads_or_is_refused(home):
             except ConfigurationError:
                 outcomes.add(ConfigurationError)
     assert len(outcomes) == 2
+
+
+def test_no_package_brings_a_key_into_an_image(home, project, yoker):
+    for name, more in (("main", ""), ("other", '[backend.openai]\napi_key = "sk-1"')):
+        (home / name).mkdir()
+        (home / name / "agent.toml").write_text(f'[run]\nprompt = "Go"\n{more}')
+    assert "holds a key" in yoker("container", home / "main", "--with", home / "other").stderr
+    assert not (project / "yoker-image").exists()

@@ -17,11 +17,12 @@ from yoker.errors import StorageError, ValidationError
 from yoker.files import write_atomically
 from yoker.plugins import wheels
 from yoker.plugins.copying import CLUTTER_NAMES, IMAGE_FOLDER
-from yoker.plugins.manifest import Manifest, dependencies
+from yoker.plugins.manifest import Manifest, dependencies, read_manifest
 from yoker.plugins.sources import Source
 from yoker.tools.workspace import PUBLIC_NAMES, SECRET_NAMES
 
-HEADING = "# Written by `yoker container`, which replaces this file as long as this line is here.\n"
+SIGNATURE = "# Written by `yoker container`"
+HEADING = f"{SIGNATURE}, which replaces this file as long as this line is here.\n"
 MARKER = "README"
 APP, HOME, WORK = "/app", "/home/yoker", "/work"
 IMAGE_NAME = re.compile(r"[a-z0-9][\w./:@-]*", re.ASCII)
@@ -66,35 +67,38 @@ class Image:
 
     def write(self, folder: Path, *, compose: bool) -> list[Path]:
         """Only what an earlier call wrote is replaced."""
-        names = [self.engine.recipe, self.engine.ignore_file, *["docker-compose.yml"] * compose]
+        files = {self.engine.recipe: self._recipe, self.engine.ignore_file: _ignored}
+        if compose:
+            files["docker-compose.yml"] = self._compose
         context = folder / IMAGE_FOLDER
         self._check()
         try:
-            for name in names:
+            for name in files:
                 _check_is_ours(folder / name, folder / name)
             _check_is_ours(context, context / MARKER)
             with tempfile.TemporaryDirectory() as scratch:
-                self._stage(staged := Path(scratch, IMAGE_FOLDER))
+                staged = Path(scratch, IMAGE_FOLDER)
+                self._stage(staged)
                 shutil.rmtree(context, ignore_errors=True)
                 shutil.copytree(staged, context)
-            texts = (self._recipe(), _ignored(), self._compose())
-            for name, lines in zip(names, texts, strict=False):
-                write_atomically(folder / name, (HEADING + "\n".join(lines) + "\n").encode())
+            for name, lines in files.items():
+                write_atomically(folder / name, (HEADING + "\n".join(lines()) + "\n").encode())
         except OSError as error:
             raise StorageError(
                 f"Cannot write to {folder}: {error.strerror or error}. Name another --output-dir."
             ) from error
-        return [*(folder / name for name in names), context]
+        return [*(folder / name for name in files), context]
 
     def _check(self) -> None:
         if not IMAGE_NAME.fullmatch(self.base):
             raise ValidationError(f"{self.base} is not an image's name, such as python:3.12-slim.")
-        for key, value in self.manifest.overrides.items():
-            if spells_out_secret(key, value):
-                raise ValidationError(
-                    f"{self.manifest.path} holds a key, which must stay out of an image. "
-                    f'Write {key[-1]} = "${{NAME}}", and pass that variable to the container.'
-                )
+        for manifest in (self.manifest, *map(read_manifest, self.plugins)):
+            for key, value in manifest.overrides.items():
+                if spells_out_secret(key, value):
+                    raise ValidationError(
+                        f"{manifest.path} holds a key, which must stay out of an image. "
+                        f'Write {key[-1]} = "${{NAME}}", and pass that variable to the container.'
+                    )
 
     def _stage(self, context: Path) -> None:
         (context / "wheels").mkdir(parents=True)
@@ -188,7 +192,6 @@ def _ignored() -> Iterator[str]:
 
 
 def _check_is_ours(path: Path, marked: Path) -> None:
-    if path.exists() and not (
-        marked.is_file() and marked.read_bytes()[:30] == HEADING[:30].encode()
-    ):
+    is_ours = marked.is_file() and marked.read_bytes().startswith(SIGNATURE.encode())
+    if path.exists() and not is_ours:
         raise ValidationError(f"{path} is in the way. Move it, or name another --output-dir.")
