@@ -82,6 +82,7 @@ class Agent:
         )
         self._agent_tool = agent_tool(box.library, self._spawn, approver)
         self._is_open = self._is_busy = False
+        self._told_mode = mode
         self.llm = Model(self.provider, self.context, self.config, self.emit, reasoning=reasoning)
         self.llm.must_check_reasoning = bool(reasoning) and not box.depth
         self.thinking_mode = thinking_mode
@@ -139,7 +140,8 @@ class Agent:
     def next_tools(self) -> dict[str, Tool]:
         """What the next turn will be offered. Within a turn, `tools` stays as it is."""
         box, definition = self.toolbox, self.agent_definition
-        more = [self._agent_tool] * (box.depth < self.config.tools.agent.max_recursion_depth)
+        may_delegate = box.depth < self.config.tools.agent.max_recursion_depth
+        more = [self._agent_tool] if may_delegate else []
         return box.chosen(definition.tools if definition else None, *more)
 
     async def announce_settings(self) -> None:
@@ -200,8 +202,7 @@ class Agent:
             runner = CallRunner(self._gate, self.toolbox.context, self.emit)
             rounds = self.config.max_rounds
             turn = Turn(self.llm, self.context, runner, self.emit, self._before_round, rounds)
-            notes = mode_notes(self.permission, self.context.messages)
-            return (await turn.run(notes, sent)).response
+            return (await turn.run(self._mode_notes(), sent)).response
         finally:
             self._is_busy = False
 
@@ -242,11 +243,16 @@ class Agent:
             self._use_tools()
         await self.describe_model()
         await self.announce_settings()
-        self.context.add(*mode_notes(self.permission, messages))
+        if Mode.PLAN in (self.permission, self._told_mode):  # or else there is nothing to tell
+            self.context.add(*self._mode_notes())
         for queued in await self._steering() if self._steering and not is_first else ():
             if message := await self._extensions.user_message(queued):
                 await self.emit(events.SteerEvent(message.content, len(messages), message.summary))
                 self.context.add(replace(message, steers=True))
+
+    def _mode_notes(self) -> list[Message]:
+        self._told_mode = self.permission
+        return mode_notes(self.permission, self.context.messages)
 
     def _spawn(self, definition: AgentDefinition, approver: Approver | None) -> "Agent":
         box = self.toolbox

@@ -17,10 +17,11 @@ def with_every_result(messages: Iterable[Message]) -> Iterator[Message]:
             if waiting.pop(message.call_id, None):
                 yield message
             continue
-        for call in waiting.values():
-            yield result_of(call, "cancelled", INTERRUPTED)
-        calls = message.tool_calls if message.role == "assistant" else ()
-        waiting = {call.id: call for call in calls}
+        while waiting:
+            yield result_of(waiting.pop(next(iter(waiting))), "cancelled", INTERRUPTED)
+        if message.role == "assistant":
+            for call in message.tool_calls:
+                waiting[call.id] = call
         yield message
     yield from (result_of(call, "cancelled", INTERRUPTED) for call in waiting.values())
 
@@ -41,7 +42,7 @@ def repair(messages: Sequence[Message]) -> list[Message]:
     return [
         _as_sent(message) if message.role == "user" else message
         for message in with_every_result(in_window(messages))
-        if message.role != "assistant" or message.content.strip() or message.tool_calls
+        if message.role != "assistant" or message.tool_calls or message.content.strip()
     ]
 
 

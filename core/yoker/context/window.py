@@ -26,12 +26,14 @@ def size_of(message: Message) -> int:
 
 def tokens_used(system: Message, tools: Sequence[ToolSpec], messages: Sequence[Message]) -> int:
     """The server's own count for the last reply, and an estimate for what has come since."""
-    since = 0
-    for message in reversed(in_window(messages)):
+    for place in reversed(range(len(messages))):
+        message = messages[place]
+        if message.compacts:  # an earlier count is of what the summary replaced
+            break
         if message.input_tokens:
+            since = sum(map(size_of, messages[place + 1 :]))
             return message.input_tokens + message.output_tokens + since
-        since += size_of(message)
-    return size_of(system) + _size_of_tools(tools) + since
+    return size_of(system) + _size_of_tools(tools) + sum(map(size_of, in_window(messages)))
 
 
 def breakdown(
