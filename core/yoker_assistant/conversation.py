@@ -74,7 +74,8 @@ class Conversation:
         """A new one for each mail, so that its instructions hold PERSONAL.md as it now is."""
         config = self._config.model_copy(deep=True)
         config.context.auto_compact = True
-        config.context.files += [PERSONAL] * self.knows_owner
+        if self.knows_owner:
+            config.context.files += [PERSONAL]
         role = prompt.ROLE + ("" if self.knows_owner else prompt.FIRST_DAYS)
         agent = Agent(
             config=config,

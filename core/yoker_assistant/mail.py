@@ -111,7 +111,7 @@ class Body:
             pieces.append(f"[Cut after {characters:,} of {len(self.text):,} characters.]")
         if self.attachments:
             names = ", ".join(self.attachments[:MAX_NAMED_ATTACHMENTS])
-            more = ", and more" * (len(self.attachments) > MAX_NAMED_ATTACHMENTS)
+            more = ", and more" if len(self.attachments) > MAX_NAMED_ATTACHMENTS else ""
             pieces.append(f"[Attachments, which you cannot open: {names}{more}]")
         return "\n\n".join(filter(None, pieces))
 

@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 from yoker import load_config
-from yoker.config import Home
+from yoker.config import Home, current_folder
 from yoker.errors import ConfigurationError, YokerError
 from yoker_assistant import grant
 from yoker_assistant.conversation import Conversation
@@ -83,10 +83,7 @@ def serve(
 
 
 def _workspace() -> Path:
-    try:
-        folder = Path.cwd()
-    except FileNotFoundError:
-        raise ConfigurationError("The current folder is gone. Change to one that exists.") from None
+    folder = current_folder()
     if Path.home().resolve().is_relative_to(folder):
         raise ConfigurationError(
             "Here the assistant could read your whole home folder. Start it in a folder of its own."

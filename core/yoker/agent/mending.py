@@ -40,7 +40,8 @@ class ThinkTags:
                 self._state = "after"
             elif (cut := text.rfind("<")) >= 0 and END_THINK.startswith(text[cut:]):
                 thought, self._held = text[:cut], text[cut:]
-            return [*[ThinkingDelta(thought)] * bool(thought), *(self.feed(rest) if rest else ())]
+            after = self.feed(rest) if rest else []
+            return [ThinkingDelta(thought), *after] if thought else after
         bare = text.lstrip()
         if self._state == "start" and bare.startswith(THINK):
             self._state = "thinking"

@@ -36,11 +36,11 @@ async def run_own_command(agent: Agent, command: str) -> None:
             replace(event, by_user=True) if isinstance(event, ToolCallEvent) else event
         )
 
-    box, bash = agent.toolbox, {tool.name: tool for tool in BUILTIN_TOOLS if tool.name == "bash"}
+    box, tools = agent.toolbox, {tool.name: tool for tool in BUILTIN_TOOLS}
     unbound = replace(
         box.permissions, mode=Mode.YOLO, config=Config.model_validate({}), source="you"
     )
-    gate = Gate(bash, unbound, box.recorder, agent.emit, None, replace(box.extensions, members=()))
+    gate = Gate(tools, unbound, box.recorder, agent.emit, None, replace(box.extensions, members=()))
     runner = CallRunner(gate, box.context, emit)
     call = ToolCall(f"own_{os.urandom(6).hex()}", "bash", {"command": command, "timeout": HOUR})
     try:

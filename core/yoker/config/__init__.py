@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from yoker.config.home import Home
+from yoker.files import current_folder
 
 if TYPE_CHECKING:  # the rest loads on first use: `Home` alone needs no pydantic
     from yoker.config.auth import save_key
@@ -20,6 +21,7 @@ __all__ = [
     "Home",
     "Mode",
     "ThinkingMode",
+    "current_folder",
     "describe_config",
     "key_variables",
     "load_catalog",

@@ -48,8 +48,10 @@ def write_new(target: Path, title: str, blocks: Iterable[str]) -> Path:
         try:
             with open(path, "xb", opener=open_private) as file:
                 try:
-                    for number, block in enumerate(blocks):
-                        file.write(b"\n" * bool(number) + f"{well_formed(block)}\n".encode())
+                    gap = ""
+                    for block in blocks:
+                        file.write(f"{gap}{well_formed(block)}\n".encode())
+                        gap = "\n"
                     file.flush()
                 except BaseException:
                     path.unlink()

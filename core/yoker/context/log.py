@@ -22,7 +22,8 @@ WAY_ON = "try again; or use --no-persist, or set YOKER_HOME to a folder that you
 def bulk_loading() -> Iterator[None]:
     """Pauses the cycle collector, which would take 40% of a long session's load to find nothing."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:  # or else another thread has paused it, and may be about to let it go on
+        gc.disable()
     try:
         yield
     finally:
@@ -75,7 +76,7 @@ class SessionLog:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(0, size - 1))
             is_torn = file.read(1) not in (b"", b"\n")
-            data = memoryview(b"\n" * is_torn + self._unsaved)
+            data = memoryview(b"\n" + self._unsaved if is_torn else self._unsaved)
             try:
                 while data:
                     data = data[file.write(data) :]

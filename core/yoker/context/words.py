@@ -78,7 +78,7 @@ def best_line(folded: str, terms: Sequence[Term]) -> int:
         return sum(bool(term.pattern.search(folded, start, end)) for term in terms)
 
     places = [match.start() for term in terms if (match := term.pattern.search(folded))]
-    best = max(places, key=terms_beside) if places[1:] else sum(places)
+    best = max(places, key=terms_beside) if len(places) > 1 else min(places, default=0)
     return folded.count("\n", 0, best)
 
 
@@ -98,10 +98,11 @@ def snippet_of(line: str, terms: Sequence[Term]) -> Snippet:
     at = max(0, first - SNIPPET_LEAD)
     if at:
         at = max(at, line.find(" ", at, first) + 1)
-    stop, parts = at + SNIPPET_LENGTH, [("…" * bool(at), False)]
+    stop, parts = at + SNIPPET_LENGTH, [("…" if at else "", False)]
     for start, end in spans:
         if start < stop and end > at:
             parts += [(line[at:start], False), (line[max(at, start) : end], True)]
             at = end
-    parts.append((line[at:stop] + "…" * (len(line) > max(at, stop)), False))
+    more = "…" if len(line) > max(at, stop) else ""
+    parts.append((line[at:stop] + more, False))
     return tuple(part for part in parts if part[0])

@@ -110,7 +110,7 @@ class Withholder(Masker):
         self._key = os.urandom(16)  # never stored, so no guess can be tested on a fingerprint
 
     def text(self, text: str, most: int = MOST_CHARACTERS) -> str:
-        return f"({len(text)} character{'s' * (len(text) != 1)})" if text else ""
+        return f"({len(text)} character{'s' if len(text) > 1 else ''})" if text else ""
 
     def arguments(self, arguments: Json, subject: str) -> tuple[str, str]:
         key = ascii(arguments.get(subject, arguments)).encode()

@@ -53,8 +53,8 @@ def as_command_line(args: object) -> object:
 def parse_arguments(operation: str, args: str) -> Arguments:
     specs = [spec.rpartition(":") for spec in OPTIONS[operation].split()]
     long_names = [long for _, _, long in specs]
-    letters = "".join(short + ":" * long.endswith("=") for short, _, long in specs if short)
     spelled = {f"-{short}": long for short, _, long in specs if short}
+    letters = "".join(f"{s}:" if long.endswith("=") else s for s, _, long in specs if s)
     spelled |= {f"--{long}".rstrip("="): long for long in long_names}
     try:
         if "\0" in args:

@@ -66,4 +66,4 @@ def _skip_lines(file: BinaryIO, count: int) -> int:
             file.seek(-len(block.split(b"\n", count - skipped)[-1]), io.SEEK_CUR)
             return count
         skipped += found
-    return skipped + (not block.endswith(b"\n"))
+    return skipped if block.endswith(b"\n") else skipped + 1

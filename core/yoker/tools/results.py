@@ -48,7 +48,10 @@ class Findings:
 
     def result(self, one: str, many: str, for_the_rest: str, if_none: str = "") -> ToolResult:
         count = counted(len(self.lines), one, many)
-        lines = self.lines or [f"No {many}{if_none}."] * (not self.is_cut)
-        advice = f"[Stopped after {count}. {for_the_rest}, to see the rest.]" * self.is_cut
+        lines, advice = self.lines, ""
+        if self.is_cut:
+            advice = f"[Stopped after {count}. {for_the_rest}, to see the rest.]"
+        elif not lines:
+            lines = [f"No {many}{if_none}."]
         text = "\n".join(filter(None, [*lines, readable(self.remark), advice]))
         return ToolResult(result=text, summary=f"first {count}" if self.is_cut else count)

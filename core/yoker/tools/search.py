@@ -57,7 +57,7 @@ async def _by_content(ws: Workspace, path: pathlib.Path, pattern: str, found: Fi
         except finder.BigFileError:
             big = await finder.big_files(ws.root, path)
             if shown := list(filter(ws.may_show, (found.prefix + name for name in big))):
-                names = ", ".join(shown[:3])[:200] + ", and more" * (len(shown) > 3)
+                names = ", ".join(shown[:3])[:200] + (", and more" if len(shown) > 3 else "")
                 found.remark = f"[Files of 50 MB or more are searched only as the path: {names}]"
             await collect(big)
     except finder.GitError as error:

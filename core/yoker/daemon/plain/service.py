@@ -1,7 +1,6 @@
 """Greets plain clients, and carries out their requests."""
 
 import asyncio
-import contextlib
 import os
 from dataclasses import replace
 from functools import partial
@@ -191,8 +190,11 @@ class Plain:
         is_known = id in self._directory.sessions
         if id in self._live:
             await self._host.send(commands.CloseSession(id))
-        with contextlib.suppress(*[SessionNotFoundError] * is_known):  # a blank one has no file
+        try:
             await self._host.send(saved.DeleteSession(id))
+        except SessionNotFoundError:
+            if not is_known:  # a blank one has no file
+                raise
         self._resting.pop(id, None)
         self._directory.remove(id)
 

@@ -103,4 +103,6 @@ def _diff(file: FilePlan) -> FileDiff:
     diff = Change(Path(file.path), file.now, file.then or b"").diff
     if file.clash:
         return FileDiff(file.path, diff, file.clash, is_clash=True)
-    return FileDiff(file.path, diff, "deleted" if file.then is None else "new" * (file.now is None))
+    if file.then is None:
+        return FileDiff(file.path, diff, "deleted")
+    return FileDiff(file.path, diff, "new" if file.now is None else "")
