@@ -93,7 +93,8 @@ class Gate:
             if not revised.hunks:
                 raise PermissionViolationError("The user left out every part of this change.")
             if revised.after != change.after:
-                await self._show_change(job, change := revised, context)
+                change = revised
+                await self._show_change(job, change, context)
                 job.remark = f"The user altered your edit. Only this was applied:\n{change.diff}"
         return partial(asyncio.to_thread, change.apply, context, self.recorder.before_change)
 

@@ -48,9 +48,9 @@ def parse_toml(text: str, path: Path | str) -> dict[Key, Any]:
 def layer_of(written: Mapping[Key, Any], path: Path | str, command: str) -> Layer:
     root = {key: value for key, value in written.items() if key[0].lower() not in COMMAND_TABLES}
     overlay = {
-        key if follow(key)[0][1:] else key[1:]: value  # `[loop]` has keys of its own too
+        key if len(follow(key)[0]) > 1 else key[1:]: value  # `[loop]` has keys of its own too
         for key, value in written.items()
-        if key[0].lower() == command and key[1:]
+        if key[0].lower() == command and len(key) > 1
     }
     root.pop(("harness", "name"), None)  # a label, which changes nothing
     values, unused = {}, []

@@ -60,7 +60,7 @@ class Archive:
         else:
             ids = {log.id for log in store.log_files(store.folders(self._home))}
         found = sorted(id for id in ids if prefix and id.startswith(prefix))
-        if found[1:] and prefix not in ids:
+        if len(found) > 1 and prefix not in ids:
             some = ", ".join(found[:5])
             raise SessionNotFoundError(
                 f"{len(found)} ids start with {prefix}, such as {some}. Give more of the id."

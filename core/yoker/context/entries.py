@@ -102,8 +102,8 @@ def parse(lines: Iterable[bytes], name: str) -> Branch:
                 # With no gap in the ids, that was a torn write, which has been reported.
                 branch.damaged_lines += unreadable if entry.id != head + 1 else []
                 unreadable = []
-            entries[head := entry.id] = entry
-    if unreadable[1:] and not (entries or branch.workspace):
+            head, entries[entry.id] = entry.id, entry
+    if len(unreadable) > 1 and not (entries or branch.workspace):
         raise ContextCorruptionError(f"{name} is not a Yoker session log. Use another session id.")
     branch.damaged_lines += [*(n for id, n in orphans.items() if id not in entries), *unreadable]
     branch.last_id = max(entries, default=ROOT)

@@ -128,7 +128,7 @@ def _read_on(file: BinaryIO, progress: Progress) -> tuple[int, list[Line], bool]
         if not (entry or line.endswith(b"\n")):  # it may be half written
             break
         progress.offset += len(line)
-        grandparent = ids[-2] if ids[1:2] else ROOT  # the last id itself may be damaged
+        grandparent = ids[-2] if len(ids) > 1 else ROOT  # the last id itself may be damaged
         if entry is None or entry.id == progress.last_id or entry.id <= grandparent:
             continue
         progress.last_id, place = entry.id, bisect_right(ids, entry.parent)

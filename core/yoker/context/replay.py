@@ -50,7 +50,7 @@ def preview(messages: Sequence[Message], around: int | None) -> list[events.Even
         around, turns = len(messages), turns[-PREVIEW_TURNS:]
     else:
         turns = turns[max(0, bisect_right(turns, around) - 1) :]
-    end = turns[PREVIEW_TURNS] if turns[PREVIEW_TURNS:] else len(messages)
+    end = turns[PREVIEW_TURNS] if len(turns) > PREVIEW_TURNS else len(messages)
     start = max(turns[0], around - PREVIEW_MESSAGES)
     shown = list(islice(replay(messages[start:end], start), PREVIEW_EVENTS))
     turn = turns[bisect_right(turns, start) - 1]

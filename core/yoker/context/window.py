@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 from yoker.context.history import in_window
 from yoker.messages import Message
@@ -74,4 +73,4 @@ def as_script(messages: Sequence[Message], longest: int) -> Iterator[str]:
 
 
 def _size_of_tools(tools: Sequence[ToolSpec]) -> int:
-    return sum(estimate(json.dumps(asdict(tool))) for tool in tools)
+    return sum(estimate(json.dumps(vars(tool))) for tool in tools)

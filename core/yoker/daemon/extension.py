@@ -68,7 +68,8 @@ class Extension:
             else:  # side by side, so that `Stop` can overtake a long one
                 if len(calls) >= MAX_CALLS_AT_ONCE:
                     await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
-                calls.add(task := asyncio.create_task(self._call(peer, hub, request, attended)))
+                task = asyncio.create_task(self._call(peer, hub, request, attended))
+                calls.add(task)
                 task.add_done_callback(calls.discard)
 
         try:

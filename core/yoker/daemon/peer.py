@@ -38,7 +38,8 @@ class Peer:
                 if self._building:  # or one client could fill the threads that all of them need
                     await asyncio.wait(self._building)
                 text = await self._connection.recv(decode=False)
-                await handle(request := checked(frames, parsed_within_limits(text)))
+                request = checked(frames, parsed_within_limits(text))
+                await handle(request)
             except ConnectionClosed:
                 return
             except Exception as error:
@@ -61,7 +62,8 @@ class Peer:
 
         if self._connection.transport.is_closing():
             return
-        self._building.add(built := asyncio.get_running_loop().run_in_executor(None, write))
+        built = asyncio.get_running_loop().run_in_executor(None, write)
+        self._building.add(built)
         built.add_done_callback(self._building.discard)
         self._outbox.append(built)
         built.add_done_callback(lambda _: self._flush())
@@ -98,7 +100,8 @@ class Peer:
 def broadcast(peers: Iterable[Peer], frame: BaseModel) -> None:
     data = b""
     for peer in peers:
-        peer.post(data := data or _framed(frame))
+        data = data or _framed(frame)  # once, and only if anybody listens
+        peer.post(data)
 
 
 def explained(error: Exception) -> YokerError:

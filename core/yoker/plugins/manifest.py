@@ -129,7 +129,7 @@ def dependencies(source: Source) -> list[str]:
 
 
 def _is_users_own(key: Key) -> bool:
-    below = key[1:] if key[0] in ("run", "loop") and key[1:] else key
+    below = key[1:] if key[0] in ("run", "loop") and len(key) > 1 else key
     return below[0] in USERS_OWN
 
 

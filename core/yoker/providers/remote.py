@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from yoker.config.connection import Connection
+from yoker.config.services import KEY_ADDRESSES
 from yoker.config.settings import is_loopback
 from yoker.errors import (
     AuthenticationError,
@@ -26,7 +27,6 @@ from yoker.providers.history import adapted
 from yoker.providers.http import Endpoint, GarbledError, bearer
 from yoker.providers.refusals import RefusalError, StreamError
 
-WITH_KEY_VARIABLE = ("ollama", "openai", "anthropic", "gemini", "openrouter")
 DONE = b"[DONE]"
 NO_LISTING = (400, 404, 405, 501)
 TIMEABLE_SECONDS = 0.05  # a reply that arrives faster was held back, and its speed is unknown
@@ -251,9 +251,10 @@ class RemoteProvider(ABC):
                     "set the model's context_window in providers.json."
                 )
             case "key":
-                variable = f" in {name.upper()}_API_KEY or" if name in WITH_KEY_VARIABLE else ""
+                variable = f"{name.upper()}_API_KEY"
+                place = f"{variable} or in auth.json" if variable in KEY_ADDRESSES else "auth.json"
                 verb = "Check the" if self._connection.api_key else "Put a"
-                return f"{verb} key for {name}{variable} in auth.json."
+                return f"{verb} key for {name} in {place}."
             case "billing":
                 return f"Check the credit and limits of your {name} account, or switch with /model."
             case "memory":

@@ -5,9 +5,10 @@ MAX_COUNT = 2**53
 
 def text_of(value: object) -> str:
     """Anything but a string or nothing raises, which makes the answer a garbled one."""
-    if value and not isinstance(value, str):
+    text = value or ""
+    if not isinstance(text, str):
         raise TypeError("a string was expected")
-    return value if isinstance(value, str) else ""
+    return text
 
 
 def count_of(value: object) -> int:
