@@ -20,7 +20,7 @@ from yoker.agent import Decision
 from yoker.agent.attachments import with_attachments
 from yoker.agents import load_agent_definition
 from yoker.context import BasicPersistenceContextManager
-from yoker.errors import ConfigurationError, ToolError
+from yoker.errors import ConfigurationError, StorageError, ToolError
 from yoker.hub.commands import ListFiles
 from yoker.tools import update
 from yoker.tools.shell_rules import analyse
@@ -220,10 +220,10 @@ async def test_a_list_of_files_says_why_it_cannot_be_made(project, tmp_path, mon
     async with driving(project) as driver:
         with monkeypatch.context() as changed:
             changed.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
-            with pytest.raises(ToolError, match="TMPDIR"):
+            with pytest.raises(StorageError, match="TMPDIR"):
                 await driver.send(ListFiles)
         shutil.rmtree(project)
-        with pytest.raises(ToolError, match="Check that it exists"):
+        with pytest.raises(StorageError, match="Make that folder"):
             await driver.send(ListFiles)
 
 

@@ -14,7 +14,7 @@ from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 
 from yoker.errors import ToolError
-from yoker.files import repository_root
+from yoker.files import explained, repository_root
 from yoker.tools.process import require_program
 from yoker.tools.text import decode, encode
 
@@ -137,7 +137,7 @@ async def _git(
 ) -> AsyncGenerator[str, None]:
     require_program("git")
     with (
-        _explained(folder),
+        explained(f"list the files in {folder}", "try again; TMPDIR needs room too"),
         _environment(top) as environment,
         tempfile.TemporaryFile() as stdin,
         tempfile.TemporaryFile() as stderr,
@@ -170,17 +170,6 @@ async def _git(
             said = decode(stderr.read()).strip()
             kind = BigFileError if f"over limit {most_bytes}" in said else GitError
             raise kind(said.removeprefix("fatal: ")[:500])
-
-
-@contextlib.contextmanager
-def _explained(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ToolError(
-            f"Cannot look through {folder}: {error.strerror}. "
-            "Check that it exists, and that the temporary folder (TMPDIR) has room."
-        ) from error
 
 
 @contextlib.contextmanager
