@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 
+from support import ORIGINALS
 from yoker import load_config
 from yoker.agents import load_agent_definition, validate_agent_definition
 from yoker.config import Home, describe_config, load_catalog
@@ -12,7 +13,7 @@ from yoker.config.trust import trust
 from yoker.errors import ConfigurationError
 
 CHECKOUT = Path(__file__).parents[2]
-ORIGINAL = CHECKOUT.parent / "shared" / "samples" / "yoker" / "yoker.toml"
+ORIGINAL = ORIGINALS / "yoker/yoker.toml"
 
 
 def test_files_merge_deeply_in_order(home, project):
@@ -247,7 +248,7 @@ def test_the_example_loads_and_names_every_setting():
     assert [key for key, _ in declared() if key[-1] not in example.read_text()] == []
 
 
-@pytest.mark.skipif(not ORIGINAL.exists(), reason="needs the sample")
+@pytest.mark.skipif(not ORIGINAL.exists(), reason="needs ORIGINALS_DIR")
 def test_the_config_of_the_original_yoker_loads(home):
     (home / ".yoker.toml").write_bytes(ORIGINAL.read_bytes())
     config = load_config()

@@ -1,0 +1,5 @@
+import os
+from pathlib import Path
+
+# Optional: a folder with the original projects' `yoker/yoker.toml` and `yuke/asyncapi.json`.
+ORIGINALS = Path(os.environ.get("ORIGINALS_DIR", os.devnull))

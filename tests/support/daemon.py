@@ -11,6 +11,7 @@ from pathlib import Path
 import jsonschema
 from websockets.asyncio.client import connect
 
+from support import ORIGINALS
 from support.agents import until
 from yoker.config import Home
 from yoker.daemon.access import own_token
@@ -21,7 +22,7 @@ from yoker.daemon.wire.asyncapi import document
 from yoker.hub import Launch
 from yoker.providers import MockProvider
 
-YUKE_SCHEMA = Path(__file__).parents[3] / "shared/samples/yuke/asyncapi.json"
+YUKE_SCHEMA = ORIGINALS / "yuke/asyncapi.json"
 ID = "0f3a9c1b7d2e4a55"
 DESK = {"name": "desk", "version": "1"}
 
