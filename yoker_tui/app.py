@@ -212,6 +212,11 @@ class YokerApp(App[str], inherit_bindings=False):
     def on_app_focus(self) -> None:
         self.workbench.paint_soon()
 
+    def on_resize(self, event: input_events.Resize) -> None:
+        """Textual draws nothing if the window is back at its size, but its text has been cut."""
+        if self.screen_stack and event.size == self.screen.size:
+            self.screen.refresh()
+
     def on_text_area_changed(self) -> None:
         self.desk.save_soon()
         if self.script:  # its widgets may show the draft
