@@ -144,6 +144,23 @@ async def test_find_reaches_far_back_and_into_folded_cards():
         await until(lambda: user.draft == "x")
 
 
+async def test_find_sees_what_came_since_the_last_key_and_stops_counting_at_a_thousand():
+    go_on = asyncio.Event()
+    script = MockReply("Look", hold=go_on, calls=[("list", {})]), "ship " * 1001
+    async with using(*script) as user:
+        await user.sends("go")
+        await user.answers("Look", "ctrl+f")
+        await user.answers("Find ", *"shi")
+        await user.sees("0 matches")
+        go_on.set()
+        await user.answers("ship ship", "p")
+        await user.sees("1,000+ matches")
+        await user.press("x")
+        await user.sees("0 matches")
+        await user.press("backspace")
+        await user.sees("1,000+ matches")
+
+
 async def test_a_message_and_its_code_are_copied_as_their_source():
     reply = "Use **this**:\n\n```make\nall:\n\ttrue\n```\n"
     async with using(reply) as user:

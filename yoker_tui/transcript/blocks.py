@@ -14,11 +14,12 @@ class Block:
     takes_cursor = False
     is_one_line = False  # such blocks stand close together
 
-    def __init__(self) -> None:
-        self.is_unfolded = False
+    def __init__(self, text: str = "") -> None:
+        self.text, self.is_unfolded = text, False
         self.above: Block | None = None
         self._pieces: list[Piece] | None = None
         self._lowered: str | None = None
+        self.lacks = ""  # a query that it is known not to hold
 
     def pieces(self) -> Sequence[Piece]:
         if self._pieces is None:
@@ -32,7 +33,7 @@ class Block:
     @property
     def source(self) -> str:
         """The text behind it, for copying and finding."""
-        return ""
+        return self.text
 
     @property
     def lowered(self) -> str:
@@ -42,7 +43,7 @@ class Block:
         return self._lowered
 
     def changed(self) -> None:
-        self._pieces = self._lowered = None
+        self._pieces, self._lowered, self.lacks = None, None, ""
 
     def unfold(self, is_unfolded: bool) -> None:
         self.is_unfolded, self._pieces = is_unfolded, None
@@ -56,20 +57,17 @@ class Prompt(Block):
     takes_cursor = True
 
     def __init__(self, text: str, index: int, attachments: str) -> None:
-        super().__init__()
-        self.text, self.index, self._attachments = text, index, attachments
+        super().__init__(text)
+        self.index, self._attachments = index, attachments
         self.is_foldable = text.count("\n") > FOLDED_PROMPT_LINES
-
-    @property
-    def source(self) -> str:
-        return self.text
 
     def compose(self) -> list[Piece]:
         def piece(text: str, is_first: bool, style: str = "") -> Piece:
             mark = ("› " if is_first else "  ", "accent bold")
             return Plain(text, style, mark, None, "on-surface")
 
-        text, remarks = self.text, [f"attached: {self._attachments}"] * bool(self._attachments)
+        text = self.text
+        remarks = [f"attached: {self._attachments}"] if self._attachments else []
         if self.is_foldable and not self.is_unfolded:
             *head, rest = text.split("\n", FOLDED_PROMPT_LINES // 2)
             text, remarks = "\n".join(head), [f"… {len(rest.splitlines()):,} more lines", *remarks]
@@ -146,12 +144,8 @@ class Stats(Block):
 
 class Notice(Block):
     def __init__(self, text: str, mark: str = "•", style: str = "muted") -> None:
-        super().__init__()
-        self._piece = Plain(text[:4000], style, (f"{mark} ", style))
-
-    @property
-    def source(self) -> str:
-        return self._piece.text
+        super().__init__(text[:4000])
+        self._piece = Plain(self.text, style, (f"{mark} ", style))
 
     def compose(self) -> list[Piece]:
         return [self._piece]
@@ -160,32 +154,23 @@ class Notice(Block):
 class Listing(Block):
     """A command's answer. In a line with a tab, what comes before the tab is a term."""
 
-    def __init__(self, text: str) -> None:
-        super().__init__()
-        self._text = text
-        self._lines = [line.rpartition("\t") for line in text.split("\n")]
-
-    @property
-    def source(self) -> str:
-        return self._text
-
     def compose(self) -> list[Piece]:
-        column = max(len(term) for term, _, _ in self._lines) + 2
+        lines = [line.rpartition("\t") for line in self.text.split("\n")]
+        column = max(len(term) for term, _, _ in lines) + 2
         pieces: list[Piece] = []
-        for term, _, text in self._lines:
+        for term, _, text in lines:
             if term and len(text) <= LONGEST_LINE:
                 pieces.append(Definition(term, column, text))
             else:
-                pieces += plain_pieces(f"{term} {text}" if term else text, "muted") or [
-                    Plain("", "muted")
-                ]
+                line = f"{term} {text}" if term else text
+                pieces += plain_pieces(line, "muted") or [Plain("", "muted")]
         return pieces
 
 
 class Text(Block):
     def __init__(self, text: str, style: str = "") -> None:
-        super().__init__()
-        self._text, self._style = text, style
+        super().__init__(text)
+        self._style = style
 
     def compose(self) -> list[Piece]:
-        return plain_pieces(self._text, self._style)
+        return plain_pieces(self.text, self._style)

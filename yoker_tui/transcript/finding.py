@@ -1,7 +1,7 @@
 """Finds text in all the scrollback, and lays out only the pieces that can hold it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from yoker_tui.transcript.blocks import Block
 from yoker_tui.transcript.pieces import layout
@@ -9,7 +9,29 @@ from yoker_tui.transcript.selection import Point, Selection
 from yoker_tui.transcript.viewport import Position, Viewport
 
 START = Point(Position(), -1)
-Sieve = Callable[[str], bool]
+MOST_COUNTED = 1_000
+
+
+class Sieve:
+    """Rules out, without any layout, what cannot show a query once its markup is gone."""
+
+    def __init__(self, query: str) -> None:
+        self._query = query.lower()
+        self._words = sorted(self._query.split(), key=len, reverse=True)
+        self._phrase = re.compile(r"[\W_]*".join(re.findall(r"[^\W_]+", self._query)))
+
+    def may_show(self, lowered: str) -> bool:
+        for word in self._words:
+            if word not in lowered:
+                return False
+        return bool(self._phrase.search(lowered))
+
+    def keeps(self, block: Block) -> bool:
+        """A query grows key by key, and a block that lacked its start is not read again."""
+        if block.lacks and self._query.startswith(block.lacks):
+            return False
+        block.lacks = "" if self.may_show(block.lowered) else self._query
+        return not block.lacks
 
 
 def pattern_for(query: str) -> re.Pattern[str] | None:
@@ -17,53 +39,42 @@ def pattern_for(query: str) -> re.Pattern[str] | None:
 
 
 def count(blocks: Sequence[Block], query: str) -> int:
-    wanted = query.strip().lower()
-    return sum(block.lowered.count(wanted) for block in blocks)
+    """It stops once it is past MOST_COUNTED."""
+    sieve, wanted, total = Sieve(query), query.strip().lower(), 0
+    for block in filter(sieve.keeps, blocks):
+        total += block.lowered.count(wanted)
+        if total > MOST_COUNTED:
+            break
+    return total
 
 
 def find(view: Viewport, query: str, start: Point | None, step: int) -> Selection | None:
     """The nearest match before (-1) or after (1) `start`, going round at the end."""
-    pattern, may_show, blocks = pattern_for(query), _sieve(query.lower()), view.blocks
+    pattern, sieve, blocks = pattern_for(query), Sieve(query), view.blocks
     if pattern is None or not blocks:
         return None
     first = min(start.position.block, len(blocks) - 1) if start else len(blocks) - 1
     for passed in range(len(blocks) + 1):
         index = (first + passed * step) % len(blocks)
-        if not may_show(blocks[index].lowered):
+        block = blocks[index]
+        if not sieve.keeps(block):
             continue
-        was_unfolded = blocks[index].is_unfolded
-        if blocks[index].is_foldable:
-            blocks[index].unfold(True)
-        for match in _matches(view, index, pattern, may_show, step):
-            if (
-                passed
-                or start is None
-                or (match.anchor > start if step > 0 else match.anchor < start)
-            ):
+        was_unfolded = block.is_unfolded
+        if block.is_foldable:
+            block.unfold(True)
+        for match in _matches(view, index, pattern, sieve, step):
+            is_beyond = not start or (match.anchor > start if step > 0 else match.anchor < start)
+            if passed or is_beyond:
                 return match
-        blocks[index].unfold(was_unfolded)
+        block.unfold(was_unfolded)
     return None
 
 
-def _sieve(query: str) -> Sieve:
-    """Whether a source, in lower case, can show `query` once its markup is gone."""
-    words = sorted(query.split(), key=len, reverse=True)
-    phrase = re.compile(r"[\W_]*".join(re.findall(r"[^\W_]+", query)))
-
-    def may_show(source: str) -> bool:
-        for word in words:
-            if word not in source:
-                return False
-        return bool(phrase.search(source))
-
-    return may_show
-
-
 def _matches(
-    view: Viewport, block: int, pattern: re.Pattern[str], may_show: Sieve, step: int
+    view: Viewport, block: int, pattern: re.Pattern[str], sieve: Sieve, step: int
 ) -> Iterator[Selection]:
     for number, piece in list(enumerate(view.blocks[block].pieces()))[::step]:
-        if not may_show(piece.text.lower()):
+        if not sieve.may_show(piece.text.lower()):
             continue
         # Rows are joined as they were before wrapping, so a match may span them.
         text, points = "", list[tuple[int, Point]]()

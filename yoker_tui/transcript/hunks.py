@@ -28,8 +28,8 @@ class Hunk(Block):
     is_one_line = True  # its heading sets it apart
 
     def __init__(self, text: str, file_name: str, place: str, digits: int) -> None:
-        super().__init__()
-        self._proposed = self.text = text
+        super().__init__(text)
+        self._proposed = text
         self._file_name, self._place, self._digits = file_name, place, digits
         self.rewritten: str | None = None
         self.is_left = self.is_current = self.is_split = False
@@ -38,18 +38,24 @@ class Hunk(Block):
     def new_side(self) -> str:
         return _side(parse_hunk(self.text), "+")
 
+    def mark(self, is_current: bool) -> None:
+        self.is_current = is_current
+        self.changed()
+
     def rewrite(self, new_side: str) -> None:
         lines = parse_hunk(self._proposed)
         old = split_lines(_side(lines, "-"))
         swaps = tuple(diffing.differences(old, split_lines(new_side)))
         body = diffing.unified(old, [diffing.Hunk(0, len(old), swaps)]).partition("\n")[2]
-        self.text = f"{self._proposed.partition(chr(10))[0]}\n{body}"
+        self.text = self._proposed.partition("\n")[0] + "\n" + body
         self.rewritten = None if new_side == _side(lines, "+") else new_side
         self.is_left = False
         self.changed()
 
     def compose(self) -> list[Piece]:
-        state = " · left out" if self.is_left else " · edited" * (self.rewritten is not None)
+        state = "" if self.rewritten is None else " · edited"
+        if self.is_left:
+            state = " · left out"
         mark, style = ("▶", "accent bold") if self.is_current else ("─", "muted")
         heading = Line(
             ((f"{mark} hunk {self._place}", style), (f"{state} ", "warning")), (), ("─", "border")
@@ -96,10 +102,9 @@ class Hunks:
         return {n: hunk.rewritten for n, hunk in enumerate(self.all) if hunk.rewritten is not None}
 
     def point_at(self, index: int, *, marked: bool = True) -> None:
-        for is_current in (False, marked):
-            self.current.is_current = is_current
-            self.current.changed()
-            self.index = max(0, min(index, len(self.all) - 1))
+        self.current.mark(False)
+        self.index = max(0, min(index, len(self.all) - 1))
+        self.current.mark(marked)
 
     def toggle(self) -> None:
         self.current.is_left = not self.current.is_left

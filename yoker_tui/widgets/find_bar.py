@@ -56,6 +56,7 @@ class FindBar(Horizontal):
         view.moved()
         matches = max(1, finding.count(view.viewport.blocks, self._query)) if found else 0
         tally = counted(matches, "match", "matches") if view.marked else ""
-        self._tally.show(
-            ((tally, "muted" if found else "warning"),), {"↑↓": "step", "Esc": "close"}
-        )
+        if matches > finding.MOST_COUNTED:
+            tally = f"{finding.MOST_COUNTED:,}+ matches"
+        style = "muted" if found else "warning"
+        self._tally.show(((tally, style),), {"↑↓": "step", "Esc": "close"})
