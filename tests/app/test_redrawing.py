@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import time
+from itertools import chain
 from random import Random
 
 import psutil
@@ -96,7 +97,7 @@ def test_random_use_while_a_reply_streams(server, variables):
             *passing, last = story = random.sample(list(GESTURES), 4)
             use(terminal, [paste("go"), ENTER])
             for name in passing:
-                use(terminal, sum(GESTURES[name], []))
+                use(terminal, chain(*GESTURES[name]))
             begin, end = GESTURES[last]
             use(terminal, begin)
             assert_nothing_is_stale(terminal, story)

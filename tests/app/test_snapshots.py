@@ -27,6 +27,7 @@ def tell(snap_compare, project):
         async def run(pilot):
             user = User(pilot, provider)
             await user.is_idle()
+            await user.sees(" · mock")  # the model is asked for after the first frame
             await story(user)
 
         return snap_compare(app, terminal_size=size, run_before=run)

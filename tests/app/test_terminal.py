@@ -124,7 +124,8 @@ def test_a_draft_waits_in_the_session_that_it_was_written_in(server):
     with in_terminal(ready="An unsent draft waits") as terminal:
         assert "half a thought" not in terminal.screen()
         terminal.send("\x13\x13")
-        assert "FAKE-REPLY" in terminal.until("half a thought")
+        terminal.until("› half a thought")
+        terminal.until("FAKE-REPLY")  # the draft may be drawn first
 
 
 def test_a_loose_draft_does_not_land_in_a_resumed_session(server):

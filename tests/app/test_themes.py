@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from textual.app import App
 from textual.widgets import TextArea
@@ -5,7 +7,8 @@ from textual.widgets import TextArea
 from yoker_tui.palette import DEFAULT_THEME, load_palettes
 from yoker_tui.transcript.rows import Row
 
-RGB_THEMES = ["contrast", "dark", "ember", "harbor", "light", "paper"]
+THEME_FILES = Path(__file__).parents[2].glob("themes/*.toml")
+RGB_THEMES = sorted(file.stem for file in THEME_FILES if file.stem != "ansi")
 STATES = ["text", "muted", "thinking", "accent", "success", "warning", "error"]
 SYNTAX = ["keyword", "string", "number", "function", "type"]
 MARKS = ["added_word", "removed_word", "found"]
@@ -39,7 +42,7 @@ def contrast(style):
 
 
 def test_every_theme_has_every_colour(shipped):
-    assert list(shipped) == ["ansi", *RGB_THEMES]
+    assert shipped.keys() == {"ansi", *RGB_THEMES}
     assert all(p.looks.keys() == shipped[DEFAULT_THEME].looks.keys() for p in shipped.values())
 
 

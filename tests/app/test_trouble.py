@@ -57,7 +57,25 @@ def test_every_screen_survives(server, home, project, trouble):
             terminal.send(f"{ESC}{SELECT_ALL}{paste(line)}\r")
         answers_still(terminal)
         terminal.process.terminate()
-        assert terminal.ends_restored() == 0
+        status = terminal.ends_restored()
+    assert status == (1 if "The last messages were not saved" in terminal.output else 0)
+    assert "Traceback" not in terminal.output
+
+
+def test_quitting_on_a_full_disk_says_what_is_lost(server):
+    with in_terminal() as terminal:
+        terminal.send("hi\r")
+        terminal.until("FAKE-REPLY 1")
+        terminal.until("^P commands")
+        fill_the_disk(terminal)
+        terminal.send("again\r")
+        terminal.until("too large")
+        terminal.until("^P commands")
+        terminal.send("\x11")
+        assert terminal.ends_restored() == 1
+    last_words = terminal.output.rpartition("?1049l")[2]
+    assert "The last messages were not saved" in last_words
+    assert "To go on" not in last_words and "Traceback" not in last_words
 
 
 def test_an_editor_on_a_full_disk(server):
