@@ -93,6 +93,27 @@ def test_at_an_editor_ctrl_c_is_its_own_and_it_ends_with_the_app(server, home):
     assert "half a thought" in stored(home, "drafts/*")
 
 
+def test_a_message_that_comes_back_while_the_editor_is_open_is_kept(server, home):
+    is_editing = threading.Event()
+
+    class Refusing:
+        def pop(self, _):
+            is_editing.wait(60)
+            return Reply(status=400)
+
+    server.script = Refusing()
+    with in_terminal(EDITOR="sh -c 'echo EDITING; read line; echo $line > $0'") as terminal:
+        terminal.send("refused\r")
+        terminal.until("Esc stop")
+        terminal.send("\x07")
+        terminal.wait_for("EDITING")
+        is_editing.set()
+        wait(lambda: "refused" in stored(home, "drafts/*"))
+        terminal.send("newer\n")
+        wait(lambda: "newer" in stored(home, "drafts/*"))
+    assert r"refused\nnewer" in stored(home, "drafts/*")
+
+
 def test_with_no_shell_to_go_to_ctrl_z_does_not_freeze_it(server):
     with in_terminal() as terminal:
         terminal.send("\x1a")

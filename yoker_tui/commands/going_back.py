@@ -50,9 +50,8 @@ async def rewind(app: "YokerApp", _: str) -> None:
         Choice("files", "The files alone"),
     ]
     what = await app.push_screen_wait(Choose("What goes back?", prompt.text[:300], answers))
-    if what in ("both", "files") and not await reverse(
-        app, Reversal("since", prompt.index), TAKE_BACK
-    ):
+    since = Reversal("since", prompt.index)
+    if what in ("both", "files") and not await reverse(app, since, TAKE_BACK):
         return
     if what in ("both", "conversation"):
         await app.hub.send(hub.Rewind(tab.id, prompt.index))

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from yoker.errors import ValidationError
 from yoker.hub import commands as hub
+from yoker.tools.text import counted
 from yoker_tui import clipboard
 from yoker_tui.commands.command import one_of
 from yoker_tui.commands.going_back import edit_in_fork, retry_in_fork
 from yoker_tui.screens.diff import DiffScreen
 from yoker_tui.screens.picker import Picker
-from yoker_tui.screens.review import Review
 from yoker_tui.suspending import edit_outside
 from yoker_tui.transcript.blocks import Block, Prompt, Reply
 from yoker_tui.transcript.card import Card
@@ -38,6 +38,8 @@ top = instant(lambda app: app.workbench.view.jump(Position()))
 bottom = instant(lambda app: app.workbench.view.jump(None))
 blocks = instant(lambda app: app.workbench.view.enter())
 pane = instant(lambda app: app.workbench.thinking.toggle())
+next_tab = instant(lambda app: app.desk.switch(app.tabs.neighbour(1)))
+previous_tab = instant(lambda app: app.desk.switch(app.tabs.neighbour(-1)))
 newline = instant(lambda app: app.workbench.composer.insert("\n"))
 
 
@@ -47,10 +49,6 @@ async def details(app: "YokerApp", _: str) -> None:
 
 async def find(app: "YokerApp", query: str) -> None:
     app.workbench.finder.open(query)
-
-
-async def review(app: "YokerApp", _: str) -> None:
-    await app.push_screen_wait(Review(app))
 
 
 async def theme(app: "YokerApp", name: str) -> None:
@@ -83,7 +81,11 @@ async def history(app: "YokerApp", _: str) -> None:
 
 async def editor(app: "YokerApp", _: str) -> None:
     composer = app.workbench.composer
-    composer.set_text(await edit_outside(app, composer.full_text))
+    before = composer.full_text
+    edited = await edit_outside(app, before)
+    if returned := composer.full_text.removesuffix(before).removesuffix("\n"):
+        app.tab.undelivered.append(returned)  # a message that failed meanwhile
+    composer.set_text(edited)
 
 
 async def withdraw(app: "YokerApp", _: str) -> None:
@@ -123,7 +125,9 @@ async def copy(app: "YokerApp", argument: str) -> None:
         raise ValidationError("There is no reply to copy yet.")
     if argument:
         one_of(["code"], argument)
-    await (_copy_code(app, replies[-1], -1) if argument else _copy(app, replies[-1].source))
+        await _copy_code(app, replies[-1], -1)
+    else:
+        await _copy(app, replies[-1].source)
 
 
 async def press_on_block(app: "YokerApp", block: Block, key: str) -> None:
@@ -148,7 +152,7 @@ async def _copy_code(app: "YokerApp", block: Block, index: int) -> None:
     if codes and index < len(codes):
         await _copy(app, codes[index])
     else:
-        app.workbench.status.flash(f"This reply has {len(codes)} code blocks.")
+        app.workbench.status.flash(f"This reply has {counted(len(codes), 'code block')}.")
 
 
 async def _copy(app: "YokerApp", text: str) -> None:

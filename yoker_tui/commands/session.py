@@ -25,10 +25,12 @@ async def show_help(front: Frontend, _: str) -> None:
     for command in front.commands:
         key = front.key_of(command.name)
         if command.is_typed:
-            typed.append(f"{command.synopsis}\t{command.description}" + f" ({key})" * bool(key))
+            typed.append(
+                f"{command.synopsis}\t{command.description}" + (f" ({key})" if key else "")
+            )
         elif key or command.usage:
             pressed.append(f"{key or command.usage}\t{command.description}")
-    front.say("\n".join([*[*pressed, *ALSO_TYPED, ""] * bool(pressed), *typed]))
+    front.say("\n".join([*pressed, *ALSO_TYPED, "", *typed] if pressed else typed))
 
 
 async def think(front: Frontend, argument: str) -> None:
@@ -76,9 +78,8 @@ async def tools(front: Frontend, _: str) -> None:
     for tool in await front.hub.send(hub.ListTools(front.session.id)):
         first_sentence = re.split(r"\.(?:\s|$)|\n", tool.description)[0]
         lines.append(f"{tool.name}\t{first_sentence} ({tool.access})")
-    front.say(
-        "\n".join([f"Tools in {front.settings.mode} mode:", *lines]) if lines else "No tools."
-    )
+    heading = f"Tools in {front.settings.mode} mode:" if lines else "No tools."
+    front.say("\n".join([heading, *lines]))
 
 
 async def permissions(front: Frontend, _: str) -> None:
@@ -97,11 +98,8 @@ async def permissions(front: Frontend, _: str) -> None:
 
 async def context(front: Frontend, _: str) -> None:
     parts = await front.hub.send(hub.DescribeContext(front.session.id))
-    window = (
-        await front.hub.send(hub.DescribeModel(front.session.id, front.settings.model))
-    ).window
-    used = sum(parts.values())
-    rows = {"In all": used, **parts}
+    model = await front.hub.send(hub.DescribeModel(front.session.id, front.settings.model))
+    window, rows = model.window, {"In all": sum(parts.values()), **parts}
     lines = [
         f"{name}\t{meter(size / window)} {size:>9,} {size / window:4.0%}"
         for name, size in rows.items()

@@ -34,14 +34,6 @@ async def browse(app: "YokerApp", session_id: str) -> None:
         app.tab.viewport.top = Position(app.tab.transcript.blocks.index(before[-1]))
 
 
-async def following(app: "YokerApp", _: str) -> None:
-    app.desk.switch(app.tabs.neighbour(1))
-
-
-async def preceding(app: "YokerApp", _: str) -> None:
-    app.desk.switch(app.tabs.neighbour(-1))
-
-
 async def attend(app: "YokerApp", _: str) -> None:
     if tab := app.tabs.most_urgent():
         app.desk.switch(tab)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from yoker.hub.commands import ListFiles
 from yoker_tui.commands import going_back, models, screen, script, sessions
-from yoker_tui.commands.command import Command, fixed
+from yoker_tui.commands.command import Command, fixed, run_of
 from yoker_tui.commands.session import SESSION_COMMANDS, model_choices
 from yoker_tui.suspending import suspend_process
 from yoker_tui.widgets.menu import Choice
@@ -20,14 +20,14 @@ KeyOnly = partial(Command["YokerApp"], is_typed=False)
 COMMANDS: tuple[Command["YokerApp"], ...] = (
     *SESSION_COMMANDS,
     Command("sessions", "Search and resume sessions", sessions.browse, "[id]", "ctrl+s"),
-    Command("next", "Go to the next open session", sessions.following, key="ctrl+pagedown"),
-    Command("previous", "Go to the previous open session", sessions.preceding, key="ctrl+pageup"),
+    Command("next", "Go to the next open session", screen.next_tab, key="ctrl+pagedown"),
+    Command("previous", "Go to the previous open session", screen.previous_tab, key="ctrl+pageup"),
     Command("attend", "Go to the session that needs you", sessions.attend, key="ctrl+l"),
     Command("close", "Close this session's tab", sessions.close),
     Command("rename", "Give this session a title", sessions.rename, "[title]"),
     WhenIdle("fork", "Go on in a copy of this session", going_back.fork),
     Command("export", "Save this session as Markdown", sessions.export, "[path]"),
-    Command("review", "See every call and change; revert some", screen.review),
+    Command("review", "See every call and change; revert some", run_of("review")),
     WhenIdle("undo", "Take back the last turn's file changes", going_back.undo),
     WhenIdle("redo", "Take back the last undo", going_back.redo),
     WhenIdle("rewind", "Go back to an earlier message", going_back.rewind),
@@ -37,8 +37,7 @@ COMMANDS: tuple[Command["YokerApp"], ...] = (
         "Ask again in a fork, with any model",
         going_back.retry,
         "[model]",
-        "",
-        model_choices,
+        choices=model_choices,
     ),
     Command("find", "Find text in this session", screen.find, "[text]", "ctrl+f"),
     Command(
@@ -77,9 +76,8 @@ class Sources:
 
     def command_choices(self) -> Sequence[Choice]:
         typed = (command for command in self._app.commands if command.is_typed)
-        return [
-            Choice(f"/{c.name}", c.synopsis, c.description, self._app.key_of(c.name)) for c in typed
-        ]
+        key_of = self._app.key_of
+        return [Choice(f"/{c.name}", c.synopsis, c.description, key_of(c.name)) for c in typed]
 
     async def arguments_of(self, command: str) -> Sequence[str]:
         choices = next((c.choices for c in self._app.commands if c.name == command), None)

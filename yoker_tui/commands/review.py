@@ -1,4 +1,4 @@
-"""One screen of all that a session did: the net change to each file, and every call."""
+"""/review: one screen of all that a session did: the net change to each file, and every call."""
 
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,10 @@ from yoker_tui.widgets.menu import Choice
 
 if TYPE_CHECKING:
     from yoker_tui.app import YokerApp
+
+
+async def run(app: "YokerApp", _: str) -> None:
+    await app.push_screen_wait(Review(app))
 
 
 class Review(SplitPicker):
@@ -58,11 +62,13 @@ class Review(SplitPicker):
         choices, self._items = [], {}
         # A choice's value is searched too, so it holds the words to filter by.
         for file in files:
-            self._items[value := f"file {file.path}"] = file
+            value = f"file {file.path}"
+            self._items[value] = file
             summary = "clash" if file.is_clash else diff_summary(file.diff)
             choices.append(Choice(value, f"± {file.path}", aside=summary))
         for number, card in enumerate(self._yoker.tab.transcript.cards(), 1):
-            self._items[value := f"call {card.state} #{number}"] = card
+            value = f"call {card.state} #{number}"
+            self._items[value] = card
             (mark, color), name = LOOKS[card.state], card.call.tool_name
             label, style = f"{mark} {name} {card.subject}", "" if card.state == "done" else color
             choices.append(Choice(value, label, aside=card.via, style=style))
@@ -74,11 +80,10 @@ class Review(SplitPicker):
 
         async def revert(key: str) -> bool:
             part = (hunks.index,) if key == "r" else None
-            title = f"Revert {'this hunk of ' * (key == 'r')}{file.path}"
+            title = f"Revert this hunk of {file.path}" if part else f"Revert {file.path}"
+            reversal = Reversal("file", path=file.path, hunks=part)
             try:
-                return await reverse(
-                    self._yoker, Reversal("file", path=file.path, hunks=part), title
-                )
+                return await reverse(self._yoker, reversal, title)
             except YokerError as error:
                 self.retitle(str(error))
                 return True
@@ -94,7 +99,7 @@ class Review(SplitPicker):
 def _details(card: Card) -> list[Block]:
     result = card.result
     facts = {
-        "tool": (f"{card.via} › " if card.via else "") + card.call.tool_name,
+        "tool": card.name,
         "state": card.state,
         "time": duration(result.duration_ms) if result and result.allowed_by else "",
         "allowed by": result.allowed_by if result else "",
@@ -102,13 +107,14 @@ def _details(card: Card) -> list[Block]:
     arguments = "\n".join(f"{k}: {argument_text(v)}" for k, v in card.call.arguments.items())
     blocks: list[Block] = [Listing("\n".join(f"{k}\t{v}" for k, v in facts.items() if v))]
     sections: dict[str, list[Block]] = {
-        "Arguments": [Text(arguments)] * bool(arguments),
-        "Shown as": [Text(card.preview)] * (card.preview not in arguments),
+        "Arguments": [Text(arguments)] if arguments else [],
+        "Shown as": [] if card.preview in arguments else [Text(card.preview)],
         "Change": [*Hunks(card.diff, card.path).all],
         "Result": [Text(result.result)] if result else [],
     }
     for title, content in sections.items():
         if content:
-            blocks += [heading := Text(title, "accent bold"), *content]
+            heading = Text(title, "accent bold")
             heading.above = blocks[0]
+            blocks += [heading, *content]
     return blocks
