@@ -18,7 +18,8 @@ class Alerts:
     def entitle(self, tabs: Sequence[SessionState], current: SessionState) -> None:
         statuses = {tab.status for tab in tabs}
         mark = next((mark for status, mark in MARKS.items() if status in statuses), "")
-        title = f"{mark} yoker{': ' * bool(current.title)}{_one_line(current.title)}".strip()
+        name = f"yoker: {_one_line(current.title)}" if current.title else "yoker"
+        title = f"{mark} {name}".strip()
         if title != self.title:
             self.title = title
             self._write(f"\x1b]2;{title}\x1b\\")

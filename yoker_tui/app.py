@@ -79,7 +79,7 @@ class YokerApp(App[str], inherit_bindings=False):
         self.approvals, self.sources = Approvals(self), Sources(self)
         self.alerts = Alerts(self.write_to_terminal, rings=ui.notify)
         drafts = self.home.sessions(launch.workspace) / "drafts" if launch.persist else None
-        self.desk = Desk(self, Drafts(drafts, self._warn_once))
+        self.desk: Desk = Desk(self, Drafts(drafts, self._warn_once))
         history = History(folder / "history.jsonl", self._warn_once, saves=launch.persist)
         self.workbench: Workbench = Workbench(self, history, self.sources)
         self.palettes, self._notices = load_palettes(folder / "themes", no_color=self.no_color)
@@ -132,7 +132,7 @@ class YokerApp(App[str], inherit_bindings=False):
         self.show(self.tab, events.CommandEvent("", text))
 
     async def pick(self, title: str, options: Mapping[str, str], current: str) -> str | None:
-        choices = [Choice(n, n, about, "in use" * (n == current)) for n, about in options.items()]
+        choices = [Choice(n, n, options[n], "in use" if n == current else "") for n in options]
         return await self.push_screen_wait(Picker(title, choices, current))
 
     async def pick_model(self) -> str | None:
@@ -162,7 +162,8 @@ class YokerApp(App[str], inherit_bindings=False):
             try:
                 await work()
             except (YokerError, OSError) as error:
-                self._give_back(tab, draft)
+                if draft:
+                    self._give_back(tab, draft)
                 self.show(tab if tab in self.tabs.all else self.tab, events.ErrorEvent.of(error))
             self.workbench.paint_soon()
 
@@ -172,7 +173,7 @@ class YokerApp(App[str], inherit_bindings=False):
         """Never a command ahead of newer words, which would become its argument. Up has it."""
         composer = self.workbench.composer
         if not (line.startswith("!") or COMMAND_LINE.fullmatch(line.rstrip())):
-            tab.undelivered += [line] * bool(line)
+            tab.undelivered.append(line)
         elif tab is self.tab and not composer.text:
             composer.restore(line)
 

@@ -97,7 +97,7 @@ class Approvals:
             dialog = Rewrite(f"This hunk of {card.path}, as it should be", hunk.new_side, card.path)
             if (text := await self._app.push_screen_wait(dialog)) is not None:
                 is_open_ended = text and hunk.new_side.endswith("\n") and not text.endswith("\n")
-                hunk.rewrite(text + "\n" * bool(is_open_ended))
+                hunk.rewrite(text + "\n" if is_open_ended else text)
         elif editable:
             before = card.rewritten or argument_text(card.call.arguments[editable])
             text = await self._app.push_screen_wait(Rewrite("The command", before, "command.sh"))

@@ -56,8 +56,7 @@ class Desk:
         if len(tabs.all) == 1:
             await self.open(NewSession())
         elif tab is tabs.current:
-            is_open = tabs.previous in tabs.all and tabs.previous is not tab
-            self.switch(tabs.previous if is_open else tabs.neighbour(-1))
+            self.switch(tabs.last_shown() or tabs.neighbour(-1))
         if tab in tabs.all:
             for text in (*tab.queued, composer.pastes.unfold(tab.draft)):
                 composer.sent.add(text)

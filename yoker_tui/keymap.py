@@ -23,9 +23,7 @@ class Keymap:
         self.commands = {key: name for name, key in defaults.items() if key}
         for written, text in wishes.items():
             name = written.lower().lstrip("/")
-            keys = [
-                _normal(key) for key in text.split(",") if key.strip().lower() not in ("", "none")
-            ]
+            keys = [key for key in map(_normal, text.split(",")) if key not in ("", "none")]
             if problem := _problem(name, keys, defaults):
                 self.notices.append(f"[ui.keys] {written} was left as it is: {problem}")
                 continue

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Collection
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from yoker_tui.text import inert
 from yoker_tui.transcript.rows import Row
 
 DEFAULT_THEME = "dark"
-MAX_CACHED_ROWS = 600
+MAX_CACHED_ROWS = 300
 ATTRIBUTES = ("bold", "dim", "italic", "underline", "strike", "reverse")
 COLOR = re.compile(
     r"#[0-9a-f]{6}|default|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white)"
@@ -50,19 +51,13 @@ class Palette:
 
     def __init__(self, name: str, is_dark: bool, looks: dict[str, Look]) -> None:
         self.name, self.is_dark, self.looks = name, is_dark, looks
-        self._styles: dict[str, Style] = {}
-        self._strips: dict[tuple[Row, int, str], Strip] = {}
+        self.strip = lru_cache(MAX_CACHED_ROWS)(self._strip)
+        self._style = cache(self._combined)
 
-    def strip(self, row: Row, width: int, ground: str) -> Strip:
+    def _strip(self, row: Row, width: int, ground: str) -> Strip:
         """`row` at exactly `width` cells, over the colour named `ground`."""
-        strip = self._strips.get((row, width, ground))
-        if strip is None:
-            if len(self._strips) > MAX_CACHED_ROWS:
-                self._strips.clear()
-            segments = [Segment(text, self._style(f"on-{ground} {s}")) for text, s in row.spans]
-            strip = Strip(segments).adjust_cell_length(width, self._style(f"on-{ground}"))
-            self._strips[row, width, ground] = strip
-        return strip
+        segments = [Segment(text, self._style(f"on-{ground} {s}")) for text, s in row.spans]
+        return Strip(segments).adjust_cell_length(width, self._style(f"on-{ground}"))
 
     def theme(self) -> Theme:
         colors = {name: look.css for name, look in self.looks.items()}
@@ -83,10 +78,8 @@ class Palette:
             **{name: colors[name] for name in same},  # type: ignore[arg-type]
         )
 
-    def _style(self, words: str) -> Style:
-        if words not in self._styles:
-            self._styles[words] = Style.combine(map(self._meaning, ("text", *words.split())))
-        return self._styles[words]
+    def _combined(self, words: str) -> Style:
+        return Style.combine(map(self._meaning, ("text", *words.split())))
 
     def _meaning(self, word: str) -> Style:
         if word in ATTRIBUTES:

@@ -68,9 +68,8 @@ class SessionState:
             case events.RequestEvent(for_summary=True):
                 words = "compacting"
             case events.RequestEvent(model) if silence >= PATIENT_SECONDS:
-                words = (
-                    "waiting for the model" if model in self._answered_by else "Loading the model"
-                )
+                is_loaded = model in self._answered_by
+                words = "waiting for the model" if is_loaded else "Loading the model"
         return f"{words} {duration(seconds * 1000)}" if seconds else words
 
     def apply(self, event: events.Event) -> None:

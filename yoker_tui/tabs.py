@@ -15,7 +15,7 @@ class Tabs:
     def __init__(self, shows_stats: bool, changed: Callable[[SessionState, str], None]) -> None:
         """`changed` hears of each event that may show, with the session's status before it."""
         self.all: list[SessionState] = []
-        self.current = self.previous = SessionState()
+        self.current = self._previous = SessionState()
         self._shows_stats, self._changed = shows_stats, changed
         self._states: dict[str, SessionState] = {}  # also those that are still opening
 
@@ -41,11 +41,16 @@ class Tabs:
 
     def switch(self, tab: SessionState) -> None:
         if tab is not self.current:
-            self.previous, self.current = self.current, tab
+            self._previous, self.current = self.current, tab
 
     def remove(self, tab: SessionState) -> None:
         self.all.remove(tab)
         del self._states[tab.id]
+
+    def last_shown(self) -> SessionState | None:
+        """The tab that was shown before this one, if it is still open."""
+        is_other = self._previous in self.all and self._previous is not self.current
+        return self._previous if is_other else None
 
     def neighbour(self, step: int) -> SessionState:
         return self.all[(self.all.index(self.current) + step) % len(self.all)]

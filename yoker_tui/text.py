@@ -31,7 +31,8 @@ def duration(milliseconds: float) -> str:
 def compact_number(number: int) -> str:
     for unit, size in (("M", 1_000_000), ("k", 1_000)):
         if number >= size:
-            return f"{number / size:.{int(number < 10 * size)}f}{unit}"
+            decimals = 1 if number < 10 * size else 0
+            return f"{number / size:.{decimals}f}{unit}"
     return str(number)
 
 
@@ -61,7 +62,6 @@ def call_subject(arguments: dict[str, Any]) -> str:
     elif pattern:
         subject = f'"{pattern}"' + (f" in {path}" if path and path != "." else "")
     else:
-        subject = argument_text(
-            path or arguments.get("command") or next(iter(arguments.values()), "")
-        )
+        first = next(iter(arguments.values()), "")
+        subject = argument_text(path or arguments.get("command") or first)
     return subject[:500].replace("\n", "↵")

@@ -97,7 +97,7 @@ class _Overview(argparse.RawDescriptionHelpFormatter):
 def _parse_known(
     parser: argparse.ArgumentParser, arguments: Sequence[str]
 ) -> tuple[argparse.Namespace, list[str]]:
-    flags = filter(None, map(FLAG.match, takewhile("--".__ne__, arguments)))
+    flags = filter(None, map(FLAG.match, takewhile(lambda word: word != "--", arguments)))
     strange = [flag[0] for flag in flags if flag[0] not in parser._option_string_actions]
     if strange and takes_settings(parser):  # their flags come from models that are slow to load
         add_setting_flags(parser)

@@ -28,22 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from yoker.plugins.container import ENGINES, WORK, Image
     from yoker.plugins.manifest import read_manifest
-    from yoker.plugins.sources import open_source
-    from yoker.plugins.trust import standing
-    from yoker_tui.cli.packages import open_plugin, report
+    from yoker_tui.cli.packages import open_all, overview
 
-    written, config, folder = (
-        source_of(options),
-        config_of(options),
-        options.output_dir.expanduser(),
-    )
+    written, config = source_of(options), config_of(options)
+    folder = options.output_dir.expanduser()
     with contextlib.ExitStack() as stack:
-        source = stack.enter_context(open_source(written))
-        plugins = [open_plugin(name, stack) for name in dict.fromkeys(options.plugins)]
+        source, *plugins = open_all(written, options.plugins, stack)
         if len({one.name for one in (source, *plugins)}) <= len(plugins):
             options.refuse("two packages have the same name. Leave one out")
         for one in (source, *plugins):
-            print(report(one, read_manifest(one), standing(one, config, home_of(options))) + "\n")
+            print(overview(one, config, home_of(options)) + "\n")
         manifest, engine = read_manifest(source), ENGINES[options.engine]
         image = Image(source, manifest, plugins, config, engine, options.base_image)
         paths = image.write(folder, compose=options.compose)

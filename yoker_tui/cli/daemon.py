@@ -8,11 +8,7 @@ from typing import cast
 
 from yoker.files import current_folder
 from yoker_tui.cli.chat import MODES
-from yoker_tui.cli.options import (
-    add_config_flags,
-    home_of,
-    overrides_of,
-)
+from yoker_tui.cli.options import add_config_flags, home_of, overrides_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

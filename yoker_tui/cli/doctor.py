@@ -76,11 +76,8 @@ async def _check_providers(catalog: "Catalog", home: "Home") -> bool:
             else:
                 count = counted(len(listing), "model")
                 key = f", with the key {masked(connection.api_key)}" if connection.api_key else ""
-                _row(
-                    "✓" if listing else "-",
-                    name,
-                    f"{count} at {shown_url(connection.base_url)}{key}",
-                )
+                place = shown_url(connection.base_url)
+                _row("✓" if listing else "-", name, f"{count} at {place}{key}")
             if name in catalog.notes:
                 _row("!", name, catalog.notes[name])
         for name, why in catalog.unusable.items():

@@ -206,14 +206,13 @@ def _checked(text: str) -> str:
 
 
 def print_result(pipe: Pipe, form: str) -> None:
-    if form != "text":
-        pipe.printer.data(({"type": "result"} if form != "json" else {}) | _result(pipe))
-
-
-def _result(pipe: Pipe) -> dict[str, str]:
-    return {
+    result = {
         "session_id": pipe.session.id,
         "model": pipe.settings.model,
         "result": pipe.last_end.response,
         "stop_reason": pipe.last_end.stop_reason,
-    } | ({"error": pipe.last_error} if pipe.last_error else {})
+    }
+    if pipe.last_error:
+        result["error"] = pipe.last_error
+    if form != "text":
+        pipe.printer.data(result if form == "json" else {"type": "result"} | result)

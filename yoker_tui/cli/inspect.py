@@ -19,17 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from yoker.plugins.manifest import read_manifest
-    from yoker.plugins.sources import open_source
-    from yoker.plugins.trust import standing
-    from yoker_tui.cli.packages import code_listing, open_plugin, report
+    from yoker_tui.cli.packages import code_listing, open_all, overview
 
-    written, config, parts = source_of(options), config_of(options), []
+    written, config = source_of(options), config_of(options)
+    parts = []
     with contextlib.ExitStack() as stack:
-        first = stack.enter_context(open_source(written))
-        for source in (first, *(open_plugin(name, stack) for name in options.plugins)):
-            trust = standing(source, config, home_of(options))
-            parts.append(report(source, read_manifest(source), trust))
+        for source in open_all(written, options.plugins, stack):
+            parts.append(overview(source, config, home_of(options)))
             if options.code:
                 parts.append(code_listing(source))
     print("\n\n".join(parts))

@@ -25,11 +25,12 @@ CODE_ENDINGS = (".py", ".so", ".pyd", ".dylib", ".sh")
 def report(source: Source, manifest: Manifest, trust: Standing) -> str:
     """All that can be known without running anything."""
     contents, module = read_contents(source, manifest.plugin), manifest.plugin.tools_module
+    tools = "none, so no code is imported"
     if module:
         code_folder(source, module)
-    tools = [f"from the module {module}, which runs with your rights"] * bool(module)
-    if source.kind == "module" and not module:
-        tools = ["from its __YOKER_MANIFEST__, which only an import can read; that needs trust"]
+        tools = f"from the module {module}, which runs with your rights"
+    elif source.kind == "module":
+        tools = "from its __YOKER_MANIFEST__, which only an import can read; that needs trust"
     agents = (
         f"{one.name}: {one.description}\n  tools: "
         + ("all" if one.tools is None else ", ".join(one.tools) or "none")
@@ -39,13 +40,13 @@ def report(source: Source, manifest: Manifest, trust: Standing) -> str:
     rows: dict[str, Iterable[str]] = {
         "Package": [source.name],
         "Origin": [f"{source.origin} ({source.kind})"],
-        "Location": [str(source.root)] * (source.kind == "module"),
+        "Location": [str(source.root)] if source.kind == "module" else [],
         "Commit": [source.commit],
         "Content": [source.digest],
         "Trust": [trust],
         "Agents": agents,
         "Skills": (f"{skill.name}: {skill.description}" for skill in contents.skills),
-        "Tools": tools or ["none, so no code is imported"],
+        "Tools": [tools],
         "Code": _some([name for name in source.files if name.endswith(CODE_ENDINGS)]),
         "Needs": dependencies(source),
         "Agent": [manifest.run.agent],
@@ -55,6 +56,10 @@ def report(source: Source, manifest: Manifest, trust: Standing) -> str:
         "Problems": contents.notices,
     }
     return "\n".join(row for label, lines in rows.items() for row in _rows(label, lines))
+
+
+def overview(source: Source, config: Config, home: Home) -> str:
+    return report(source, read_manifest(source), standing(source, config, home))
 
 
 def code_listing(source: Source) -> str:
@@ -130,6 +135,12 @@ def with_plugins(
     return launch
 
 
+def open_all(written: str, plugins: Iterable[str], stack: ExitStack) -> list[Source]:
+    """SOURCE, and then each package that --with names."""
+    source = stack.enter_context(open_source(written))
+    return [source, *(open_plugin(name, stack) for name in dict.fromkeys(plugins))]
+
+
 def open_plugin(written: str, stack: ExitStack) -> Source:
     """A folder that happens to be here does not stand in for an installed plugin."""
     if not written.strip():
@@ -154,4 +165,4 @@ def _rows(label: str, texts: Iterable[str]) -> Iterator[str]:
 
 def _some(names: Sequence[str]) -> list[str]:
     more = len(names) - FILES_IN_A_ROW
-    return [", ".join(names[:FILES_IN_A_ROW]) + f" and {more:,} more" * (more > 0)]
+    return [", ".join(names[:FILES_IN_A_ROW]) + (f" and {more:,} more" if more > 0 else "")]

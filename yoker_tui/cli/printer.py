@@ -78,7 +78,10 @@ class Printer:
     def _write(self, stream: TextIO, text: str) -> None:
         stream.write(inert(text.replace("\r", "")))
         stream.flush()
-        (self._open_lines.discard if text.endswith("\n") else self._open_lines.add)(stream)
+        if text.endswith("\n"):
+            self._open_lines.discard(stream)
+        else:
+            self._open_lines.add(stream)
 
     def _end_lines(self) -> None:
         for stream in list(self._open_lines):

@@ -55,7 +55,7 @@ def run_package(options: argparse.Namespace, command: str, perform: Perform) -> 
     from yoker.config.logs import start_logging
     from yoker.plugins.sources import open_source
     from yoker_tui.cli.headless import end_on_signals
-    from yoker_tui.cli.packages import with_package, with_plugins
+    from yoker_tui.cli.packages import open_all, with_package, with_plugins
 
     end_on_signals()
     launch = replace(launch_of(options), command=command, attended=False)
@@ -65,10 +65,10 @@ def run_package(options: argparse.Namespace, command: str, perform: Perform) -> 
     config = launch.config(launch.workspace)
     written = source_of(options, getattr(config, command).source)
     with contextlib.ExitStack() as stack:
-        source = stack.enter_context(open_source(written))
         if options.dry_run:
-            _preview(launch, config, source, options.plugins, stack)
+            _preview(launch, config, *open_all(written, options.plugins, stack))
             return 0
+        source = stack.enter_context(open_source(written))
         launch = with_package(launch, config, source, command)
         launch = with_plugins(launch, config, options.plugins, stack, source.origin)
         config = launch.config(launch.workspace)
@@ -89,23 +89,16 @@ def _agent_flag(launch: "Launch") -> str:
     return launch.agent_name or launch.overrides.get("agents.definition", "")
 
 
-def _preview(
-    launch: "Launch",
-    config: "Config",
-    source: "Source",
-    plugins: list[str],
-    stack: contextlib.ExitStack,
-) -> None:
+def _preview(launch: "Launch", config: "Config", source: "Source", *plugins: "Source") -> None:
     from yoker.plugins.manifest import read_manifest
     from yoker.plugins.trust import standing
-    from yoker_tui.cli.packages import open_plugin, report
+    from yoker_tui.cli.packages import overview, report
 
     manifest, task = read_manifest(source), getattr(config, launch.command)
     flagged = launch.overrides.get(f"{launch.command}.prompt")
     manifest.run.prompt = flagged or manifest.run.prompt or task.prompt
     manifest.run.agent = _agent_flag(launch) or manifest.run.agent or task.agent
     print(report(source, manifest, standing(source, config, launch.home)))
-    for written in plugins:
-        plugin = open_plugin(written, stack)
-        print("\n" + report(plugin, read_manifest(plugin), standing(plugin, config, launch.home)))
+    for plugin in plugins:
+        print("\n" + overview(plugin, config, launch.home))
     print(inert(f"\nNothing was run. It would work in {launch.workspace}."))

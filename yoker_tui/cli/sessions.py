@@ -68,7 +68,10 @@ def run(options: argparse.Namespace) -> int:
             _list(archive, options)
             return 0
         id = archive.full_id(options.id.strip(), deleted=options.action == "restore")
-        (_show if options.action == "show" else _change)(archive, id, options)
+        if options.action == "show":
+            _show(archive, id, options)
+        else:
+            _change(archive, id, options)
     return 0
 
 
@@ -76,7 +79,8 @@ def _list(archive: "Archive", options: argparse.Namespace) -> None:
     query = " ".join(options.words) if "words" in options else ""
     rounds = 0
     while query and archive.refresh():
-        if (rounds := rounds + 1) == 10:
+        rounds += 1
+        if rounds == 10:
             print("Bringing the search index up to date...", file=sys.stderr)
     is_read_by_a_person = sys.stdout.isatty() and not options.json
     limit = USUAL_LIMIT if options.limit is None and is_read_by_a_person else options.limit
@@ -97,9 +101,9 @@ def _list(archive: "Archive", options: argparse.Namespace) -> None:
 
 
 def _entry(session: "SavedSession", with_workspace: bool) -> str:
-    title = session.title[:TITLE_WIDTH] + "…" * (len(session.title) > TITLE_WIDTH)
+    title = session.title[:TITLE_WIDTH] + ("…" if len(session.title) > TITLE_WIDTH else "")
     when = age(time.time() - session.modified)
-    heading = f"{session.id}  {when:>10}  {'(pinned) ' * session.pinned}{title}"
+    heading = f"{session.id}  {when:>10}  {'(pinned) ' if session.pinned else ''}{title}"
     if with_workspace and session.workspace:
         heading += f"  ({session.workspace})"
     entry = inert(heading).replace("\n", "↵")

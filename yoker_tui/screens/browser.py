@@ -51,9 +51,7 @@ class SessionBrowser(SplitPicker):
         self.hit: int | None = None  # the message that matched
         self.field.placeholder = "Search all that was said"
         if len(app.tabs.all) > 1:
-            self.field.placeholder = (
-                "Search all that was said. A digit, typed first, goes to that tab"
-            )
+            self.field.placeholder += ". A digit, typed first, goes to that tab"
             self.field.keys_when_empty = [str(n + 1) for n in range(len(app.tabs.all))]
 
     def on_mount(self) -> None:
@@ -112,9 +110,8 @@ class SessionBrowser(SplitPicker):
         elif found:
             await asyncio.sleep(PREVIEW_AFTER_SECONDS)  # the next key cancels this
             try:
-                for event in await self._yoker.hub.send(
-                    saved.PreviewSession(found.id, found.message)
-                ):
+                events = await self._yoker.hub.send(saved.PreviewSession(found.id, found.message))
+                for event in events:
                     transcript.apply(event)
             except YokerError as error:
                 transcript.apply(ErrorEvent.of(error))
@@ -160,7 +157,7 @@ class SessionBrowser(SplitPicker):
         tab = tabs.find(id)
         title = ("★ " if found and found.pinned else "") + (found or tab or tabs.current).title
         if tab:
-            number = f"{tabs.all.index(tab) + 1} " * (len(tabs.all) > 1)
+            number = f"{tabs.all.index(tab) + 1} " if len(tabs.all) > 1 else ""
             title, aside = number + (title or "new"), f"{MARKS.get(tab.status, '')} open".strip()
         else:
             aside = age(time.time() - self._found[id].modified)
@@ -174,8 +171,8 @@ class SessionBrowser(SplitPicker):
 
     def _previous(self) -> str:
         tabs = self._yoker.tabs
-        if tabs.previous in tabs.all and tabs.previous is not tabs.current:
-            return tabs.previous.id
+        if tab := tabs.last_shown():
+            return tab.id
         others = [session for session in self._found.values() if session.id != tabs.current.id]
         return max(others, key=lambda session: session.modified).id if others else ""
 

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.widgets import Input
 
 from yoker.errors import YokerError
-from yoker_tui.screens.picker import STEPS, Dialog
+from yoker_tui.screens.picker import PAGE_STEPS, STEPS, Dialog
 from yoker_tui.suspending import edit_outside
 from yoker_tui.text import inert
 from yoker_tui.transcript.blocks import Text
@@ -42,11 +42,12 @@ class Choose(Dialog[str]):
         rows = sum(len(piece.rows(max(8, width - inset))) for piece in self._text.pieces())
         room = max(1, height - answers)
         self._view.styles.height, self._menu.styles.height = min(rows, room), answers
-        self.offer_keys("PgDn more · " * (rows > room) + "↑↓ choose · Enter confirm · Esc cancel")
+        keys = "↑↓ choose · Enter confirm · Esc cancel"
+        self.offer_keys(f"PgDn more · {keys}" if rows > room else keys)
 
     def on_key(self, event: events.Key) -> None:
-        if event.key in ("pageup", "pagedown"):
-            self._view.scroll_pages(-1 if event.key == "pageup" else 1)
+        if event.key in PAGE_STEPS:
+            self._view.scroll_pages(PAGE_STEPS[event.key])
         elif event.key in STEPS:
             self._menu.move(STEPS[event.key])
         elif event.key == "enter":
@@ -64,7 +65,7 @@ class Confirm(Choose):
 
     def __init__(self, title: str, text: str, yes: str, *, starts_on_yes: bool = False) -> None:
         answers = [Choice("", "Cancel"), Choice("yes", yes)]
-        super().__init__(title, text, answers, "yes" * starts_on_yes)
+        super().__init__(title, text, answers, "yes" if starts_on_yes else "")
 
 
 class Ask(Dialog[str | None]):

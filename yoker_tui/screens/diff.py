@@ -6,7 +6,7 @@ from textual import events
 from textual.app import ComposeResult
 
 from yoker.hub.commands import FileDiff, Preview
-from yoker_tui.screens.picker import Dialog
+from yoker_tui.screens.picker import PAGE_STEPS, Dialog
 from yoker_tui.transcript.blocks import Block, Text
 from yoker_tui.transcript.hunks import Hunks
 from yoker_tui.transcript.viewport import Position
@@ -15,7 +15,6 @@ from yoker_tui.widgets.block_view import BlockView
 
 SIDE_BY_SIDE_FROM = 120
 ROW_STEPS = {"j": 1, "k": -1}
-PAGE_STEPS = {"pagedown": 1, "pageup": -1}
 CLASH = (
     "Nothing will be changed: that would lose the later edits shown below. "
     "Take those out by hand first, or revert the other files one by one in /review."
@@ -127,12 +126,8 @@ class PreviewScreen(Sheet):
             blocks += file_blocks(file, blocks[-1] if blocks else None)
         super().__init__(blocks)
         self.heading.show(((title, "bold"),))
-        self.hints.show(
-            (),
-            {"Enter": "confirm"} | {"Esc": "cancel", "↑↓": "scroll"}
-            if self._is_possible
-            else {"Esc": "close", "↑↓": "scroll"},
-        )
+        keys = {"Enter": "confirm", "Esc": "cancel"} if self._is_possible else {"Esc": "close"}
+        self.hints.show((), keys | {"↑↓": "scroll"})
 
     def pressed(self, key: str) -> None:
         if key in ("up", "down"):

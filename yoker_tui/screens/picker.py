@@ -15,6 +15,7 @@ from yoker_tui.widgets.editor import Field
 from yoker_tui.widgets.menu import Choice, Menu, narrowed
 
 STEPS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10, "ctrl+r": 1, "tab": 1, "shift+tab": -1}
+PAGE_STEPS = {"pageup": -1, "pagedown": 1}
 WIDEST, SHORT_ROWS, MOST_CHOICES = 80, 10, 24
 Result = TypeVar("Result")
 
@@ -141,7 +142,7 @@ class SplitPicker(Picker):
         """It takes the whole screen."""
 
     async def steer(self, key: str) -> None:
-        if key in ("pageup", "pagedown"):
-            self.preview.scroll_pages(-1 if key == "pageup" else 1)
+        if key in PAGE_STEPS:
+            self.preview.scroll_pages(PAGE_STEPS[key])
         else:
             await super().steer(key)

@@ -124,7 +124,8 @@ class Workbench(Screen[None], inherit_bindings=False):
         if tab.undelivered:
             self.composer.restore("\n".join(tab.undelivered))
             tab.undelivered.clear()
-        tab.is_unread &= not app.app_focus
+        if app.app_focus:
+            tab.is_unread = False
         self.composer.has_queue = bool(tab.queued)
         if app.script:
             app.script.follow()
@@ -140,7 +141,10 @@ class Workbench(Screen[None], inherit_bindings=False):
         app.alerts.entitle(app.tabs.all, tab)
         if self.is_active:
             app.approvals.note_shown(waiting if waiting and self.view.shows(waiting) else None)
-        (self._clock.resume if tab.activity and not waiting else self._clock.pause)()
+        if tab.activity and not waiting:
+            self._clock.resume()
+        else:
+            self._clock.pause()
         # After a costly frame the next one waits longer, which leaves time for keys.
         self._next_frame_at = began + max(FRAME_SECONDS, 4 * (time.monotonic() - began))
 

@@ -72,7 +72,9 @@ class Controls:
         name = f"{scope} {key}"
         self.commands.pop(name, None)
         if isinstance(target, Callback):
-            about = (desc or "From your script") + ", while a call waits" * (scope == "permission")
+            about = desc or "From your script"
+            if scope == "permission":
+                about += ", while a call waits"
 
             async def run(_: "YokerApp", __: str) -> None:
                 await self._press(target)

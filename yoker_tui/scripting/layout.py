@@ -146,7 +146,8 @@ def _least_height(node: Node, width: int, measure: Measure) -> int:
     else:
         needed = measure(node.component, inside) if node.component else 0
     needed += opts.gutter.height
-    height = _bounded(opts.size if opts.size is not None else needed * node.fits, opts)
+    usual = needed if node.fits else 0
+    height = _bounded(usual if opts.size is None else opts.size, opts)
     # The draft and the list above it are never cut short.
     return max(height, needed) if node.count("composer") else height
 

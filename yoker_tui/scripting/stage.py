@@ -55,8 +55,9 @@ class Frame(Canvas):
         across, down, *corners = list(LINES[border.type])
 
         def row(left: str, filler: str, right: str, title: str = "") -> Row:
-            start = [(left * border.has("left"), words), (title and f" {title} ", "accent bold")]
-            return fit(start, [(right * border.has("right"), words)], width, (filler, words))
+            left, right = left if border.has("left") else "", right if border.has("right") else ""
+            start = [(left, words), (f" {title} " if title else "", "accent bold")]
+            return fit(start, [(right, words)], width, (filler, words))
 
         rows = [row(down, " ", down)] * height
         if border.has("bottom"):

@@ -24,6 +24,7 @@ LOOKS: dict[State, tuple[str, str]] = {
 }
 SLOW_MS = 100  # quicker calls do not show their time
 TAIL_LINES = 6
+STATUS_LINES = ("[Exit status", "Error: Exit", "[No output")
 
 
 class Card(Block):
@@ -49,6 +50,10 @@ class Card(Block):
         result = self.result.result if self.result else self.output
         inner = (block.source for block in self.inner)
         return "\n".join(filter(None, (self.diff or self.preview or self.subject, *inner, result)))
+
+    @property
+    def name(self) -> str:
+        return f"{self.via} › {self.call.tool_name}" if self.via else self.call.tool_name
 
     @property
     def subject(self) -> str:
@@ -87,8 +92,7 @@ class Card(Block):
 
     def compose(self) -> list[Piece]:
         mark, color = LOOKS[self.state]
-        name = (f"{self.via} › " if self.via else "") + self.call.tool_name
-        title = ((f"{mark} ", color), (f"{name:<7} ", "bold"), (f"{self.subject} ", ""))
+        title = ((f"{mark} ", color), (f"{self.name:<7} ", "bold"), (f"{self.subject} ", ""))
         outcome = (self._outcome(), "muted" if self.state == "done" else color)
         is_open = self.is_unfolded or self.state == "waiting"
         body = self._everything() if is_open else self._glimpse()
@@ -102,7 +106,8 @@ class Card(Block):
 
     def _outcome(self) -> str:
         parts: list[str] = [] if self.state == "done" else [self.state]
-        parts += ["edited"] * (self.rewritten is not None)
+        if self.rewritten is not None:
+            parts.append("edited")
         if self.diff:
             parts.append(self.hunks.summary if self.state == "waiting" else diff_summary(self.diff))
         elif self.result and self.result.summary:
@@ -119,9 +124,8 @@ class Card(Block):
             body += [p for h in hunks for p in h.pieces()] if needs_heading else hunks[0].body()
         elif self.preview:
             command = self.preview if self.rewritten is None else self.rewritten
-            body += GrowingText(
-                PlainCutter(lambda text, _: Code(text, self.path)), command
-            ).pieces()
+            cutter = PlainCutter(lambda text, _: Code(text, self.path))
+            body += GrowingText(cutter, command).pieces()
         elif not self.inner:
             for name, value in self.call.arguments.items():
                 body += plain_pieces(f"{name}: {argument_text(value)}", "muted")
@@ -137,15 +141,13 @@ class Card(Block):
             opening = self.hunks.all[0].opening()
             shown = sum(line.joint == "\n" for line in opening.lines)
             hidden = self.diff.count("\n") - len(self.hunks.all) - shown
-            return [opening, *[Plain(f"… {hidden:,} more", "muted")] * bool(hidden)]
+            return [opening, Plain(f"… {hidden:,} more", "muted")] if hidden else [opening]
         if self.inner and self.state == "running":
             cards = [block for block in self.inner if isinstance(block, Card)]
             return [Line(((f"{c.call.tool_name} {c.subject}", "muted"),)) for c in cards[-3:]]
         if self.call.tool_name == "bash" and self.state in ("running", "done", "failed"):
             lines = (self.result.result if self.result else self.output).rstrip().split("\n")
-            said = [
-                x for x in lines if not x.startswith(("[Exit status", "Error: Exit", "[No output"))
-            ]
+            said = [line for line in lines if not line.startswith(STATUS_LINES)]
             return [Line(((line, "muted"),)) for line in said[-TAIL_LINES:] if any(said)]
         return []
 

@@ -54,10 +54,8 @@ def parts(line: DiffLine | None) -> list[DiffLine]:
     if line is None or len(line.text) <= LONGEST_LINE:
         return [line] if line else []
     texts = [line.text[at : at + LONGEST_LINE] for at in range(0, len(line.text), LONGEST_LINE)]
-    return [
-        line._replace(text=text, is_rest=number > 1, joint="\n" * (number == len(texts)))
-        for number, text in enumerate(texts, 1)
-    ]
+    *front, last = (line._replace(text=text, is_rest=n > 0) for n, text in enumerate(texts))
+    return [*(part._replace(joint="") for part in front), last]
 
 
 def paired(lines: Sequence[DiffLine]) -> Iterator[Pair]:
@@ -107,11 +105,11 @@ class Stacked:
         # Each side is lexed as the file that it is; mixed, they would confuse the lexer.
         spans = _colours([x for x in self.lines if x.sign in "- "], self.look)
         spans |= _colours([x for x in self.lines if x.sign in "+ "], self.look)
-        return [
-            row
-            for x in self.lines
-            for row in self.look.rows(x, spans.get(x, ()), x.old if x.sign == "-" else x.new, width)
-        ]
+        rows = []
+        for line in self.lines:
+            number = line.old if line.sign == "-" else line.new
+            rows += self.look.rows(line, spans.get(line, ()), number, width)
+        return rows
 
 
 @dataclass(frozen=True)

@@ -121,8 +121,8 @@ def _breaks(text: str, width: int, at_words: bool) -> Iterator[tuple[int, int, s
         while (end := start + fitting(line, start, width)) < len(line):
             space = line.rfind(" ", start + 1, end + 1) if at_words else -1
             # Text with few spaces, such as Japanese or a URL, fills its rows instead.
-            at_space = space > start + (end - start) // 3
-            yield offset + start, offset + (space if at_space else end), " " * at_space
-            start = space + 1 if at_space else end
+            end, joint = (space, " ") if space > start + (end - start) // 3 else (end, "")
+            yield offset + start, offset + end, joint
+            start = end + len(joint)
         yield offset + start, offset + len(line), "\n"
         offset += len(line) + 1

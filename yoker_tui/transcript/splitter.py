@@ -78,7 +78,7 @@ class GrowingText:
             front, count = _up_to_a_pause(line[start : start + LONGEST_LINE]), len(pieces)
             self._cutter.take_front(front.removesuffix(" "))
             if len(pieces) > count:
-                pieces[-1] = Continued(pieces[-1], " " * front.endswith(" "))
+                pieces[-1] = Continued(pieces[-1], " " if front.endswith(" ") else "")
             start += len(front)
         return line[start:]
 

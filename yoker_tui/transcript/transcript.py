@@ -52,7 +52,7 @@ class Transcript:
                 self.thought = Thought()
                 self._said.append(self._add(self.thought))
             case events.ThinkingEndEvent(_, took) if self.thought:
-                self.thought.end("Thought" + f" for {duration(took)}" * (took >= 1000))
+                self.thought.end(f"Thought for {duration(took)}" if took >= 1000 else "Thought")
             case events.TurnStartEvent(message, index, attached) | events.SteerEvent(
                 message, index, attached
             ):
@@ -110,12 +110,8 @@ class Transcript:
             card.inner = self._subagents[card].blocks
         deepest = self._subagents[card].apply(event.event)
         # A subagent's question stands in the user's own transcript too, where it cannot be missed.
-        if (
-            deepest
-            and deepest.state == "waiting"
-            and not self._speaker
-            and deepest not in self._asking
-        ):
+        is_new = not self._speaker and deepest not in self._asking
+        if deepest and deepest.state == "waiting" and is_new:
             self._asking.append(deepest)
             self._add(deepest).changed()
         return deepest

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from textual import events
@@ -28,9 +29,13 @@ def from_home(path: Path) -> Path:
     return "~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path
 
 
-class Bar(Canvas):
-    DEFAULT_CSS = "Bar { height: 1; }"
+@cache  # the header asks at every frame
+def _place(workspace: str) -> str:
+    folder = from_home(Path(workspace))
+    return str(folder) if len(str(folder)) < 36 else f"…/{folder.name}"
 
+
+class Bar(Canvas):
     _left: Spans = ()
     _right: Sequence[Spans] = ()
 
@@ -51,7 +56,6 @@ class Bar(Canvas):
 
 
 class Header(Canvas):
-    DEFAULT_CSS = "Header { height: 1; }"
     ground = "surface"
 
     @dataclass
@@ -68,9 +72,8 @@ class Header(Canvas):
 
     def rows(self) -> list[Row]:
         info, width, tabs = self._current.info, self.size.width, self._tabs
-        folder = from_home(Path(info.workspace))
-        place = str(folder) if len(str(folder)) < 36 else f"…/{folder.name}"
-        facts = (place if info.id else "", info.branch, "" if info.is_saved else "not saved")
+        place = _place(info.workspace) if info.id else ""
+        facts = (place, info.branch, "" if info.is_saved else "not saved")
         spans = [(" yoker", "accent bold"), ("".join(f"  {f}" for f in facts if f) + "  ", "muted")]
         if len(tabs) < 2:
             self._ends = ()
@@ -84,9 +87,8 @@ class Header(Canvas):
             style = "accent bold underline" if tab is self._current else "muted"
             mark = (f"{MARKS.get(tab.status, ' ')}  ", MARK_STYLES.get(tab.status, ""))
             name = (f"{number} {tab.title or 'new'}" if each > 9 else str(number), style)
-            spans += fit(
-                [(" ", ""), name, (" ", "")], [mark], min(each, width_of([name]) + 5)
-            ).spans
+            room = min(each, width_of([name]) + 5)
+            spans += fit([(" ", ""), name, (" ", "")], [mark], room).spans
             ends.append((width_of(spans), tab))
         return [Row(tuple(spans))]
 
@@ -107,15 +109,12 @@ class QueueBar(Canvas):
             self.repaint()
 
     def rows(self) -> list[Row]:
-        is_roomy = self.size.width > 2 * len(self._hint)
-        return [
-            fit(
-                [(f" queued {number}  ", "accent"), (text[:300], "")],
-                [(f"  {self._hint} ", "muted")] * (number == len(self._queued) and is_roomy),
-                self.size.width,
-            )
-            for number, text in enumerate(self._queued, 1)
-        ][-MOST_QUEUED_ROWS:]
+        width, rows = self.size.width, []
+        hint = [(f"  {self._hint} ", "muted")] if width > 2 * len(self._hint) else []
+        for number, text in enumerate(self._queued, 1):
+            left = [(f" queued {number}  ", "accent"), (text[:300], "")]
+            rows.append(fit(left, hint if number == len(self._queued) else (), width))
+        return rows[-MOST_QUEUED_ROWS:]
 
 
 class StatusLine(Bar):
@@ -123,7 +122,7 @@ class StatusLine(Bar):
     _usual: tuple[Spans, dict[str, str]] = ((), {})
 
     def follow(self, tab: SessionState, keys: dict[str, str], *, keys_first: bool) -> None:
-        facts = [fact for fact in _facts(tab) if fact[0]][: 0 if keys_first else None]
+        facts = [] if keys_first else [fact for fact in _facts(tab) if fact[0]]
         self._usual = tuple(span for fact in facts for span in (DOT, fact))[1:], keys
         if not self._flash:
             self.show(*self._usual)

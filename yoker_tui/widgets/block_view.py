@@ -112,9 +112,8 @@ class BlockView(Canvas):
             self.clicked(self.block_at(position))
             return
         # A double click takes the word; a triple click, the row.
-        for word in re.finditer(
-            r"[\w./-]+" if event.chain == 2 else ".+", self.placed[event.y][1].text
-        ):
+        pattern = r"[\w./-]+" if event.chain == 2 else ".+"
+        for word in re.finditer(pattern, self.placed[event.y][1].text):
             if word.start() <= character < word.end():
                 ends = Point(position, word.start()), Point(position, word.end() - 1)
                 self.selection = Selection(*ends)

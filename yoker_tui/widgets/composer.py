@@ -87,15 +87,13 @@ class Composer(Editor):
     def suggest(self, *, again: bool = False) -> None:
         row, column = self.cursor_location
         line, is_one_line = self.document[row], self.document.line_count == 1
-        is_typed = not (self._recalled and self.text == self._recalled)
-        self._menu.update(
-            line[:column] * is_typed, is_one_line and column == len(line), again=again
-        )
+        typed = "" if self._recalled and self.text == self._recalled else line[:column]
+        self._menu.update(typed, is_one_line and column == len(line), again=again)
 
     def take_suggestion(self, *, send: bool) -> None:
         if choice := self._menu.current:
             row, _ = self.cursor_location
-            ending = " " * (self._menu.kind == "command" and not send)
+            ending = " " if self._menu.kind == "command" and not send else ""
             self._type(choice.value + ending, (row, self._menu.start), self.cursor_location)
             if send and self._menu.kind != "path":
                 self._submit(self.full_text)
@@ -109,8 +107,11 @@ class Composer(Editor):
             return "offer-stop"
         if key == "ctrl+c" and not self.selected_text:
             return "interrupt"
-        when_empty = {"tab": "blocks", "ctrl+d": "quit", "up": "withdraw" * self.has_queue}
-        return self._keymap.commands.get(key) or when_empty.get(key, "") * is_empty
+        if key in self._keymap.commands or not is_empty:
+            return self._keymap.commands.get(key, "")
+        if key == "up" and self.has_queue:
+            return "withdraw"
+        return {"tab": "blocks", "ctrl+d": "quit"}.get(key, "")
 
     def _handle_in_menu(self, key: str) -> bool:
         self.suggest()  # keys can outrun the message that a change sends

@@ -67,12 +67,12 @@ class Menu(Canvas):
     def place(self) -> str:
         """Such as `3 of 40`, if not all choices are in sight."""
         is_cut = len(self.choices) * self._tall > self.size.height > 0
-        return f"{self._index + 1} of {len(self.choices)}" * is_cut
+        return f"{self._index + 1} of {len(self.choices)}" if is_cut else ""
 
     def offer(self, choices: Sequence[Choice], start_at: str = "") -> None:
         self.choices, self._first = choices, 0
         self._column = max((len(choice.label) for choice in choices if choice.detail), default=0)
-        self._tall = 1 + any(choice.below for choice in choices)
+        self._tall = 2 if any(choice.below for choice in choices) else 1
         self._index = next((i for i, choice in enumerate(choices) if choice.value == start_at), 0)
         self.move(0)
 
@@ -91,10 +91,13 @@ class Menu(Canvas):
             choice, is_current = self.choices[index], index == self._index
             label = choice.label[:300].ljust(min(self._column, width // 2))
             left = [(f" › {label}", "bold") if is_current else (f"   {label}", choice.style)]
-            left += [(f"  {choice.detail}", "muted")] * bool(choice.detail)
-            row = fit(left, [(f" {choice.aside} ", "muted")] * (width >= ROOM_FOR_ASIDES), width)
+            if choice.detail:
+                left.append((f"  {choice.detail}", "muted"))
+            right = [(f" {choice.aside} ", "muted")] if width >= ROOM_FOR_ASIDES else []
+            row = fit(left, right, width)
             rows.append(_highlighted(row, width) if is_current else row)
-            rows += [fit([("     ", ""), *choice.below], (), width)] * (self._tall - 1)
+            if self._tall > 1:
+                rows.append(fit([("     ", ""), *choice.below], (), width))
         return rows
 
     def on_resize(self) -> None:

@@ -107,17 +107,18 @@ class TranscriptView(BlockView, can_focus=True):
 
     def on_key(self, event: events.Key) -> None:
         block, key = self.cursor, event.key
+        typed = (event.character or "") if event.is_printable else ""
         offered = {name.lower(): does for name, does in self.keys().items()}
         if block is None or key in ("escape", "tab", "shift+tab"):
-            self.post_message(self.Left(event.character or "" if event.is_printable else ""))
+            self.post_message(self.Left(typed))
         elif key in STEPS:
             self._move(block, STEPS[key])
         elif key in ("enter", "space") and offered.get(key, "unfold") == "unfold":
             self.clicked(block)
         elif key in offered or (key in "123456789" and "1-9" in offered):
             self.post_message(self.Pressed(block, key))
-        elif event.is_printable:
-            self.post_message(self.Left(event.character or ""))
+        elif typed:
+            self.post_message(self.Left(typed))
         else:
             return
         event.stop()
@@ -147,8 +148,8 @@ class TranscriptView(BlockView, can_focus=True):
                 card.hunks.point_at(card.hunks.index, marked=card is block)
                 card.changed()
         self.cursor = block
-        if isinstance(block, Card) and _has_choices(block):
-            self.reveal(block, block.piece_of_current_hunk() if block.hunks.index else 0)
+        if isinstance(block, Card) and _has_choices(block) and block.hunks.index:
+            self.reveal(block, block.piece_of_current_hunk())
         elif block:
             self.reveal(block)
         self.moved()
