@@ -76,12 +76,13 @@ class YokerApp(App[str], inherit_bindings=False):
         folder = self.home.folder
         self.keymap = Keymap({command.name: command.key for command in COMMANDS}, ui.keys)
         self.tabs: Tabs = Tabs(ui.show_stats, self._on_change)
-        self.approvals, self.sources = Approvals(self), Sources(self)
+        self.approvals = Approvals(self)
+        self.sources: Sources = Sources(self)
         self.alerts = Alerts(self.write_to_terminal, rings=ui.notify)
         drafts = self.home.sessions(launch.workspace) / "drafts" if launch.persist else None
         self.desk: Desk = Desk(self, Drafts(drafts, self._warn_once))
         history = History(folder / "history.jsonl", self._warn_once, saves=launch.persist)
-        self.workbench: Workbench = Workbench(self, history, self.sources)
+        self.workbench: Workbench = Workbench(self, history)
         self.palettes, self._notices = load_palettes(folder / "themes", no_color=self.no_color)
         for palette in self.palettes.values():
             self.register_theme(palette.theme())

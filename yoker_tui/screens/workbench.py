@@ -16,7 +16,7 @@ from yoker_tui.transcript.card import Card
 from yoker_tui.widgets.bars import Header, QueueBar, StatusLine
 from yoker_tui.widgets.composer import Composer
 from yoker_tui.widgets.find_bar import FindBar
-from yoker_tui.widgets.suggestions import Sources, Suggestions
+from yoker_tui.widgets.suggestions import Suggestions
 from yoker_tui.widgets.thinking import ThinkingPane
 from yoker_tui.widgets.transcript_view import TranscriptView
 
@@ -31,13 +31,13 @@ class Workbench(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "Composer"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
 
-    def __init__(self, app: "YokerApp", history: History, sources: Sources) -> None:
+    def __init__(self, app: "YokerApp", history: History) -> None:
         super().__init__()
         self._yoker, self._keymap, self.tab = app, app.keymap, app.tabs.current
         self.view: TranscriptView = TranscriptView(app.keymap)
         self.thinking: ThinkingPane = ThinkingPane(app.ui.show_thinking)
         self.status, self.finder = StatusLine(), FindBar(self.view)
-        self._header, self._queue, self._menu = Header(), QueueBar(), Suggestions(sources)
+        self._header, self._queue, self._menu = Header(), QueueBar(), Suggestions(app.sources)
         self.composer: Composer = Composer(history, self._menu, app.keymap)
         self._frame: asyncio.TimerHandle | None = None
         self._next_frame_at = 0.0

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
 from textual.message import Message
 
@@ -12,24 +12,19 @@ from yoker.errors import YokerError
 from yoker_tui.fuzzy import PathFinder, top_level
 from yoker_tui.widgets.menu import Choice, Menu, narrowed
 
+if TYPE_CHECKING:
+    from yoker_tui.commands.table import Sources
+
 MOST_ROWS = 8
 COMMAND = re.compile(r"/([\w:-]*)(?: +(\S*))?")
 MENTION = re.compile(r'(?:^|(?<=[\s(]))@"?([^\s"]{0,200})$')
-
-
-class Sources(Protocol):
-    def command_choices(self) -> Sequence[Choice]: ...
-
-    async def arguments_of(self, command: str) -> Sequence[str]: ...
-
-    async def paths(self) -> Sequence[str]: ...
 
 
 class Suggestions(Menu):
     class Loaded(Message):
         """There is more to choose from than when it was last asked."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: "Sources") -> None:
         super().__init__()
         self.kind: Literal["", "command", "argument", "path"] = ""
         self.start = 0  # the column from which a choice replaces the text
