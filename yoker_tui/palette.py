@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Collection
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from yoker_tui.text import inert
 from yoker_tui.transcript.rows import Row
 
 DEFAULT_THEME = "dark"
-MAX_CACHED_ROWS = 300
+MAX_CACHED_ROWS = 600
 ATTRIBUTES = ("bold", "dim", "italic", "underline", "strike", "reverse")
 COLOR = re.compile(
     r"#[0-9a-f]{6}|default|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white)"
@@ -51,13 +51,19 @@ class Palette:
 
     def __init__(self, name: str, is_dark: bool, looks: dict[str, Look]) -> None:
         self.name, self.is_dark, self.looks = name, is_dark, looks
-        self.strip = lru_cache(MAX_CACHED_ROWS)(self._strip)
+        self._strips: dict[tuple[Row, int, str], Strip] = {}
         self._style = cache(self._combined)
 
-    def _strip(self, row: Row, width: int, ground: str) -> Strip:
+    def strip(self, row: Row, width: int, ground: str) -> Strip:
         """`row` at exactly `width` cells, over the colour named `ground`."""
-        segments = [Segment(text, self._style(f"on-{ground} {s}")) for text, s in row.spans]
-        return Strip(segments).adjust_cell_length(width, self._style(f"on-{ground}"))
+        strip = self._strips.get((row, width, ground))
+        if strip is None:
+            if len(self._strips) > MAX_CACHED_ROWS:
+                self._strips.clear()
+            segments = [Segment(text, self._style(f"on-{ground} {s}")) for text, s in row.spans]
+            strip = Strip(segments).adjust_cell_length(width, self._style(f"on-{ground}"))
+            self._strips[row, width, ground] = strip
+        return strip
 
     def theme(self) -> Theme:
         colors = {name: look.css for name, look in self.looks.items()}

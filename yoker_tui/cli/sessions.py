@@ -50,12 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--all", action="store_true", help="look in every workspace, not only this folder")
-    add(
-        "--limit",
-        type=int,
-        metavar="N",
-        help=f"list N, or 0 for all; a terminal gets {USUAL_LIMIT}",
-    )
+    limit = f"list N, or 0 for all; a terminal gets {USUAL_LIMIT}"
+    add("--limit", type=int, metavar="N", help=limit)
     add("--json", action="store_true", help="print JSON")
     add_home_flag(parser)
 
