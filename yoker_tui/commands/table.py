@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from yoker.errors import YokerError
 from yoker.hub.commands import ListFiles
 from yoker_tui.commands import going_back, models, screen, script, sessions
 from yoker_tui.commands.command import Command, fixed, run_of
@@ -86,6 +87,6 @@ class Sources:
     async def paths(self) -> Sequence[str]:
         try:
             return await self._app.hub.send(ListFiles(self._app.session.id))
-        except OSError as error:
-            self._app.workbench.status.flash(f"Cannot list the files: {error.strerror}.")
+        except YokerError as error:
+            self._app.workbench.status.flash(str(error))
             return ()
