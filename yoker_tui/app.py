@@ -76,12 +76,13 @@ class YokerApp(App[str], inherit_bindings=False):
         folder = self.home.folder
         self.keymap = Keymap({command.name: command.key for command in COMMANDS}, ui.keys)
         self.tabs: Tabs = Tabs(ui.show_stats, self._on_change)
-        self.approvals, self.sources = Approvals(self), Sources(self)
+        self.approvals = Approvals(self)
+        self.sources: Sources = Sources(self)
         self.alerts = Alerts(self.write_to_terminal, rings=ui.notify)
         drafts = self.home.sessions(launch.workspace) / "drafts" if launch.persist else None
-        self.desk = Desk(self, Drafts(drafts, self._warn_once))
+        self.desk: Desk = Desk(self, Drafts(drafts, self._warn_once))
         history = History(folder / "history.jsonl", self._warn_once, saves=launch.persist)
-        self.workbench: Workbench = Workbench(self, history, self.sources)
+        self.workbench: Workbench = Workbench(self, history)
         self.palettes, self._notices = load_palettes(folder / "themes", no_color=self.no_color)
         for palette in self.palettes.values():
             self.register_theme(palette.theme())
@@ -132,7 +133,7 @@ class YokerApp(App[str], inherit_bindings=False):
         self.show(self.tab, events.CommandEvent("", text))
 
     async def pick(self, title: str, options: Mapping[str, str], current: str) -> str | None:
-        choices = [Choice(n, n, about, "in use" * (n == current)) for n, about in options.items()]
+        choices = [Choice(n, n, options[n], "in use" if n == current else "") for n in options]
         return await self.push_screen_wait(Picker(title, choices, current))
 
     async def pick_model(self) -> str | None:
@@ -162,7 +163,8 @@ class YokerApp(App[str], inherit_bindings=False):
             try:
                 await work()
             except (YokerError, OSError) as error:
-                self._give_back(tab, draft)
+                if draft:
+                    self._give_back(tab, draft)
                 self.show(tab if tab in self.tabs.all else self.tab, events.ErrorEvent.of(error))
             self.workbench.paint_soon()
 
@@ -172,7 +174,7 @@ class YokerApp(App[str], inherit_bindings=False):
         """Never a command ahead of newer words, which would become its argument. Up has it."""
         composer = self.workbench.composer
         if not (line.startswith("!") or COMMAND_LINE.fullmatch(line.rstrip())):
-            tab.undelivered += [line] * bool(line)
+            tab.undelivered.append(line)
         elif tab is self.tab and not composer.text:
             composer.restore(line)
 
@@ -211,6 +213,11 @@ class YokerApp(App[str], inherit_bindings=False):
 
     def on_app_focus(self) -> None:
         self.workbench.paint_soon()
+
+    def on_resize(self, event: input_events.Resize) -> None:
+        """Textual draws nothing if the window is back at its size, but its text has been cut."""
+        if self.screen_stack and event.size == self.screen.size:
+            self.screen.refresh()
 
     def on_text_area_changed(self) -> None:
         self.desk.save_soon()

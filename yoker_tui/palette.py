@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Collection
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,8 +51,8 @@ class Palette:
 
     def __init__(self, name: str, is_dark: bool, looks: dict[str, Look]) -> None:
         self.name, self.is_dark, self.looks = name, is_dark, looks
-        self._styles: dict[str, Style] = {}
         self._strips: dict[tuple[Row, int, str], Strip] = {}
+        self._style = cache(self._combined)
 
     def strip(self, row: Row, width: int, ground: str) -> Strip:
         """`row` at exactly `width` cells, over the colour named `ground`."""
@@ -83,10 +84,8 @@ class Palette:
             **{name: colors[name] for name in same},  # type: ignore[arg-type]
         )
 
-    def _style(self, words: str) -> Style:
-        if words not in self._styles:
-            self._styles[words] = Style.combine(map(self._meaning, ("text", *words.split())))
-        return self._styles[words]
+    def _combined(self, words: str) -> Style:
+        return Style.combine(map(self._meaning, ("text", *words.split())))
 
     def _meaning(self, word: str) -> Style:
         if word in ATTRIBUTES:
