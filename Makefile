@@ -27,7 +27,7 @@ snapshots: .venv/installed-dev
 	$(BIN)/pytest -q tests/app/test_*snapshots.py --snapshot-update
 
 bench: .venv/installed-dev
-	for script in tests/benchmarks/*.py; do $(BIN)/python $$script || exit; echo; done
+	for script in tests/benchmarks/*.py; do echo "$$script"; $(BIN)/python $$script || exit; echo; done
 
 screenshot: .venv/installed
 	$(BIN)/python docs/screenshot.py

@@ -42,7 +42,8 @@ def run_app(
             return run_app(Hub(demo), demo, NewSession(), ui, browse=False)
     if app.session.is_saved and app.tab.title and not launch.provider:
         program = "yoker" if shutil.which("yoker") else f"{shlex.quote(sys.executable)} -m yoker"
-        print(f"To go on: {program}{' --attach' * hub.is_remote} --resume {app.session.id}")
+        flags = "--attach --resume" if hub.is_remote else "--resume"
+        print(f"To go on: {program} {flags} {app.session.id}")
     return app.return_code or 0
 
 
