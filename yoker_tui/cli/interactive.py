@@ -30,7 +30,7 @@ def run_app(
     app = YokerApp(hub, launch, ui, first, browse=browse)
 
     async def run() -> str | None:
-        app.call_after_refresh(_settle)
+        app.call_after_refresh(app.attempt, _settle)
         return await app.run_async()
 
     if failure := asyncio.run(run()) or app.unsaved:
@@ -47,8 +47,8 @@ def run_app(
     return app.return_code or 0
 
 
-def _settle() -> None:
-    """With the first frame up: start collecting garbage, and load what the first reply needs."""
+async def _settle() -> None:
+    """With the first session open: start collecting garbage, and load what a reply needs."""
     from yoker_tui.transcript.markdown import Prose
 
     gc.freeze()

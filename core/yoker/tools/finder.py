@@ -45,22 +45,22 @@ async def unignored(top: Path, folder: Path, names: list[str]) -> list[str]:
     asked = "".join(f"./{name}\0" for name in names)  # a bare name could be read as `:magic`
     records = _git(top, folder, ["check-ignore", "--no-index", "--stdin", "-z"], given=asked)
     async with contextlib.aclosing(records):
-        ignored = {record.removeprefix("./") async for record in records}
+        ignored = {record.removeprefix("./") async for batch in records for record in batch}
     return [name for name in names if name not in ignored]
 
 
-async def files(root: Path, folder: Path) -> AsyncGenerator[str, None]:
-    """Every file below `folder` that is not ignored, relative to it."""
+async def files(root: Path, folder: Path) -> AsyncGenerator[list[str], None]:
+    """Every file below `folder` that is not ignored, relative to it, in batches."""
     top = await top_of(root, folder)
     records = _git(top, folder, ["ls-files", "--others", "--exclude-standard", "-z"])
     async with contextlib.aclosing(records):
-        async for name in records:
-            if not name.endswith("/"):
-                yield name
-            elif name != "./":  # a repository inside this one, which git does not enter
-                async with contextlib.aclosing(files(folder / name, folder / name)) as inner_names:
-                    async for inner in inner_names:
-                        yield name + inner
+        async for names in records:
+            yield [name for name in names if name[-1] != "/"]
+            # These are repositories inside this one, which git does not enter.
+            for name in [name for name in names if name[-1] == "/" and name != "./"]:
+                async with contextlib.aclosing(files(folder / name, folder / name)) as batches:
+                    async for batch in batches:
+                        yield [name + inner for inner in batch]
 
 
 async def big_files(root: Path, folder: Path) -> list[str]:
@@ -70,7 +70,7 @@ async def big_files(root: Path, folder: Path) -> list[str]:
         return False
 
     async with contextlib.aclosing(files(root, folder)) as found:
-        names = [name async for name in found]
+        names = [name async for batch in found for name in batch]
     return await asyncio.to_thread(lambda: list(filter(is_big, names)))
 
 
@@ -96,13 +96,14 @@ async def matches(
     records = _git(top, folder, command, b"\n", most_bytes=most_bytes)
     async with contextlib.aclosing(records):
         name_start = ""
-        async for record in records:
-            if "\0" not in record:  # a file name with a newline in it
-                name_start += record + "\n"
-                continue
-            name, line, column, text = (name_start + record).split("\0", 3)
-            name_start = ""
-            yield name, int(line), int(column), text
+        async for batch in records:
+            for record in batch:
+                if "\0" not in record:  # a file name with a newline in it
+                    name_start += record + "\n"
+                    continue
+                name, line, column, text = (name_start + record).split("\0", 3)
+                name_start = ""
+                yield name, int(line), int(column), text
 
 
 def glob_matcher(pattern: str) -> re.Pattern[str]:
@@ -134,7 +135,8 @@ async def _git(
     *,
     given: str = "",
     most_bytes: int = 0,  # in one allocation; 0 is no limit
-) -> AsyncGenerator[str, None]:
+) -> AsyncGenerator[list[str], None]:
+    """The records that git prints, in batches."""
     require_program("git")
     with (
         explained(f"list the files in {folder}", "try again; TMPDIR needs room too"),
@@ -156,9 +158,9 @@ async def _git(
         try:
             rest = b""
             while chunk := await process.stdout.read(1 << 16):
-                *records, rest = (rest[:MAX_RECORD_BYTES] + chunk).split(separator)
-                for record in records:
-                    yield decode(record)
+                whole, found, rest = (rest[:MAX_RECORD_BYTES] + chunk).rpartition(separator)
+                if found:
+                    yield decode(whole).split(separator.decode())
             await process.wait()
         finally:
             if process.returncode is None:

@@ -69,11 +69,12 @@ async def _by_content(ws: Workspace, path: pathlib.Path, pattern: str, found: Fi
 async def _by_name(ws: Workspace, path: pathlib.Path, pattern: str, found: Findings) -> None:
     is_glob = any(character in pattern for character in "*?[{")
     wanted = finder.glob_matcher(pattern if is_glob else f"*{pattern}*")
-    async with contextlib.aclosing(finder.files(ws.root, path)) as names:
-        async for name in names:
-            full = found.prefix + name
-            if wanted.fullmatch(full) and not ws.is_secret(full) and not found.add(name):
-                return
+    prefix = found.prefix
+    async with contextlib.aclosing(finder.files(ws.root, path)) as batches:
+        async for batch in batches:
+            for name in [name for name in batch if wanted.fullmatch(prefix + name)]:
+                if not ws.is_secret(prefix + name) and not found.add(name):
+                    return
 
 
 def _around(text: str, column: int) -> str:

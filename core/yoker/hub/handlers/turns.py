@@ -92,8 +92,8 @@ async def evaluate(command: commands.Evaluate, session: LiveSession) -> tuple[An
 async def list_files(_: commands.ListFiles, session: LiveSession) -> list[str]:
     workspace, names = session.agent.toolbox.context.workspace, list[str]()
     async with contextlib.aclosing(finder.files(workspace.root, workspace.root)) as found:
-        async for name in found:
-            names.append(name)
+        async for batch in found:
+            names += batch[: MAX_LISTED_FILES - len(names)]
             if len(names) == MAX_LISTED_FILES:
                 break
     return await asyncio.to_thread(lambda: [n for n in names if not workspace.is_secret(n)])
