@@ -44,7 +44,7 @@ def test_piped_text_as_people_save_it(server, yoker):
     for arguments in ([], ["-p", "read this"]):
         done = yoker(*arguments, stdin=utf_16)
         assert (done.returncode, "not UTF-8" in done.stderr) == (1, True)
-    assert yoker(stdin="\ufeff /think off \r\n\r\n hi\r\n").stdout == "FAKE-REPLY 1\n"
+    assert yoker(stdin="\ufeff/think off \r\n\r\n hi\r\n").stdout == "FAKE-REPLY 1\n"
     assert [chat["think"] for chat in server.chats] == [False]
 
 

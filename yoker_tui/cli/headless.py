@@ -191,7 +191,7 @@ def run_batch(hub: AnyHub, launch: Launch, first: NewSession | ResumeSession, ui
         while not pipe.has_left and (line := lines.readline(MAX_PROMPT_CHARACTERS + 2)):
             if line.strip():
                 check_prompt(_checked(line))
-                runner.run(pipe.line(line.strip()))
+                runner.run(pipe.line(line.rstrip()))
     return int(pipe.has_failed)
 
 
