@@ -94,7 +94,10 @@ class IndexFile:
                     return self._connections[access][0]
                 self._connections.pop(access)[0].close()
             database = sqlite3.connect(
-                self._path, WAIT_SECONDS[access], isolation_level=None, check_same_thread=False
+                self._path,
+                timeout=WAIT_SECONDS[access],
+                isolation_level=None,
+                check_same_thread=False,
             )
             try:
                 database.execute("PRAGMA synchronous = OFF")
