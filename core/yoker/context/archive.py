@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from yoker.config import Home
 from yoker.context import store, trash
 from yoker.context.log import SessionLog, bulk_loading
 from yoker.context.store import MAX_TITLE, SavedSession
@@ -14,7 +15,6 @@ from yoker.errors import SessionNotFoundError, ValidationError
 from yoker.files import explained, locked, make_private_folder
 
 if TYPE_CHECKING:
-    from yoker.config import Home
     from yoker.context.index import Index
     from yoker.events import Event
 
@@ -25,7 +25,7 @@ class Archive:
     """`open_log` names the log of a live session, which has no file until its first message."""
 
     def __init__(
-        self, home: "Home", workspace: Path, open_log: Callable[[str], Path | None] = lambda _: None
+        self, home: Home, workspace: Path, open_log: Callable[[str], Path | None] = lambda _: None
     ) -> None:
         self._home, self._workspace, self._open_log = home, workspace, open_log
         self._loaded_index: Index | None = None

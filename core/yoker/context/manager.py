@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from yoker.config import Home
 from yoker.context.checkpoints import Checkpoints
 from yoker.context.entries import ROOT, Branch, header_line, message_line, rewind_line
 from yoker.context.log import SessionLog
@@ -99,7 +100,7 @@ class BasicPersistenceContextManager(ContextManager):
 
     def __init__(self, storage_path: str | Path | None = None, session_id: str = "auto") -> None:
         super().__init__(session_id)
-        folder = Path(storage_path or _usual_folder()).expanduser().absolute()
+        folder = Path(storage_path or Home().sessions(current_folder())).expanduser().absolute()
         self.path = folder / f"{self.session_id}.jsonl"
         self.checkpoints = Checkpoints(self.path.with_suffix(".checkpoints"))
         self._log = SessionLog(self.path)
@@ -132,9 +133,3 @@ class BasicPersistenceContextManager(ContextManager):
             self._branch.workspace = str(self._began_in.resolve())
             lines = header_line(self._branch.workspace) + lines
         self._log.append(lines)
-
-
-def _usual_folder() -> Path:
-    from yoker.config import Home  # a list of sessions needs no settings
-
-    return Home().sessions(current_folder())

@@ -7,16 +7,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from yoker.config import Home
 from yoker.context.entries import FORMAT_VERSION, Branch, parse, refuse_newer
 from yoker.context.manager import checked_id
 from yoker.errors import SessionNotFoundError, StorageError
 from yoker.files import write_atomically
 from yoker.messages import well_formed
-
-if TYPE_CHECKING:
-    from yoker.config import Home
 
 LOG, SIDECAR, CHECKPOINTS = ".jsonl", ".json", ".checkpoints"
 MAX_TITLE = 200
@@ -56,7 +54,7 @@ class LogFile(NamedTuple):
         return Path(f"{self.folder}/{self.id}{LOG}")
 
 
-def folders(home: "Home") -> list[Path]:
+def folders(home: Home) -> list[Path]:
     return list(home.workspaces.glob("*"))
 
 
@@ -86,7 +84,7 @@ def listed(logs: list[LogFile]) -> Iterator[SavedSession]:
     return (session for session in map(describe, ordered) if session.title)
 
 
-def latest_id(home: "Home", workspace: Path) -> str:
+def latest_id(home: Home, workspace: Path) -> str:
     logs = log_files([home.sessions(workspace)])
     return next((log.id for log in logs if describe(log).title), "")
 
@@ -99,7 +97,7 @@ def describe(log: LogFile) -> SavedSession:
     return SavedSession(log.id, labels.title or title, log.modified, workspace, labels.pinned)
 
 
-def locate(home: "Home", workspace: Path, session_id: str) -> Path:
+def locate(home: Home, workspace: Path, session_id: str) -> Path:
     """The log of a session, from this workspace or else any other."""
     name = checked_id(session_id) + LOG
     for folder in (home.sessions(workspace), *folders(home)):

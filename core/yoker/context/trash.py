@@ -5,31 +5,28 @@ import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from yoker.config import Home
 from yoker.context.log import SessionLog
 from yoker.context.manager import checked_id
 from yoker.context.store import CHECKPOINTS, LOG, SIDECAR
 from yoker.errors import SessionLockedError, SessionNotFoundError, StorageError
 from yoker.files import make_private_folder
 
-if TYPE_CHECKING:
-    from yoker.config import Home
-
 KEPT_DAYS = 30
 
 
-def logs(home: "Home", pattern: str = "*") -> list[Path]:
+def logs(home: Home, pattern: str = "*") -> list[Path]:
     """The one deleted last comes first."""
     return sorted((home.folder / "trash").glob(f"*/*/{pattern}{LOG}"), reverse=True)
 
 
-def delete(home: "Home", log: Path) -> None:
+def delete(home: Home, log: Path) -> None:
     with _owning(log):
         _move(log, home.folder / "trash" / str(time.time_ns()) / log.parent.name)
 
 
-def restore(home: "Home", session_id: str) -> Path:
+def restore(home: Home, session_id: str) -> Path:
     deleted = next(iter(logs(home, checked_id(session_id))), None)
     if deleted is None:
         raise SessionNotFoundError(
@@ -48,7 +45,7 @@ def restore(home: "Home", session_id: str) -> Path:
     return log
 
 
-def remove_expired(home: "Home") -> None:
+def remove_expired(home: Home) -> None:
     oldest = time.time_ns() - KEPT_DAYS * 86_400 * 10**9
     for folder in (home.folder / "trash").glob("*"):
         if folder.name.isdecimal() and int(folder.name) < oldest:
