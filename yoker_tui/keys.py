@@ -1,6 +1,5 @@
 """Mends to how Textual reads a terminal."""
 
-import os
 from collections.abc import Iterable
 
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
@@ -8,8 +7,6 @@ from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XT
 from textual.events import Paste
 from textual.keys import Keys
 from textual.message import Message
-
-from yoker.errors import ValidationError
 
 
 class PasteSafeParser(XTermParser):
@@ -35,10 +32,6 @@ class PasteSafeParser(XTermParser):
 
 
 def mend_terminal_input() -> None:
-    if os.environ.get("TERM") == "dumb":
-        raise ValidationError(
-            "TERM is dumb, so this terminal cannot show the app. Use --ui-mode batch, or -p."
-        )
     # Without the kitty protocol, Esc+Enter would be a plain Enter, and send the draft.
     assert isinstance(ANSI_SEQUENCES_KEYS, dict)
     ANSI_SEQUENCES_KEYS["\x1b\r"] = (Keys.ControlJ,)

@@ -8,7 +8,7 @@ import shutil
 import sys
 
 from yoker.config.settings import UiConfig
-from yoker.errors import YokerError
+from yoker.errors import ValidationError, YokerError
 from yoker.hub import AnyHub, Hub, Launch
 from yoker.hub.commands import NewSession, ResumeSession
 
@@ -19,6 +19,10 @@ TEXTUAL_SETTINGS = {"TEXTUAL_FPS": "500", "ESCDELAY": "50"}
 def run_app(
     hub: AnyHub, launch: Launch, first: NewSession | ResumeSession, ui: UiConfig, *, browse: bool
 ) -> int:
+    if os.environ.get("TERM") == "dumb":
+        raise ValidationError(
+            "TERM is dumb, so this terminal cannot show the app. Use --ui-mode batch, or -p."
+        )
     added = {name: value for name, value in TEXTUAL_SETTINGS.items() if name not in os.environ}
     os.environ.update(added)
     from yoker_tui.app import YokerApp
@@ -53,4 +57,4 @@ async def _settle() -> None:
 
     gc.freeze()
     gc.enable()
-    asyncio.get_running_loop().run_in_executor(None, Prose("- *warm*").rows, 80)
+    asyncio.get_running_loop().run_in_executor(None, Prose("*warm*").rows, 80)
