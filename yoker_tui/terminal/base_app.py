@@ -10,7 +10,7 @@ from textual.app import App
 from textual.driver import Driver
 from textual.screen import Screen
 
-from yoker_tui.terminal.key_order import ORDERED_EVENTS, KeyOrder
+from yoker_tui.terminal.key_order import ORDERED_EVENTS, KeyOrder, is_typing
 from yoker_tui.terminal.output import Output
 
 CRASHED = "Stopped by a fault in Yoker itself. `yoker --continue` goes on with a saved session."
@@ -47,6 +47,10 @@ class TerminalApp(App[str], inherit_bindings=False):
         if self._driver:
             self._driver.write(sequence)
 
+    def flush_frame(self) -> None:
+        if self._output:
+            self._output.flush()
+
     def on_mount(self) -> None:
         self.run_worker(self.key_order.run(self.route_input))
 
@@ -64,7 +68,11 @@ class TerminalApp(App[str], inherit_bindings=False):
             # Textual leaves nothing focused after a click past the edge.
             if self.focused is None:
                 self.screen.focus_next("Editor, Input")
-        await super().on_event(event)
+        if self.focused and is_typing(event, self.focused):
+            # No binding can take this key, and Textual would copy them all to find that out.
+            self.focused._forward_event(event)
+        else:
+            await super().on_event(event)
 
     def on_resize(self, event: events.Resize) -> None:
         """Redraw a window that is back at its size. Textual would not, though its text was cut."""

@@ -7,12 +7,14 @@ import select
 import signal
 import sys
 import termios
+import threading
 from typing import Any
 
 from rich.console import COLOR_SYSTEMS
 from textual import constants
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+from textual.message import Message
 
 from yoker_tui.terminal.alerts import RESTORE_TITLE, SAVE_TITLE
 from yoker_tui.terminal.keys import InputParser
@@ -24,6 +26,7 @@ STDOUT = 1
 STDERR = 2
 POLL_SECONDS = 0.1
 MAX_WAITING_WRITES = 3
+WRITE_WAIT_SECONDS = 0.005
 ASCII_FALLBACKS = str.maketrans(
     "─│╭╮╰╯›▶▌✓✗●■⊘★•·…↑↓↳↵−±█░┃╏║",
     "-|++++>>|+x*#/**-~^v><-~#.|:|",
@@ -34,6 +37,7 @@ class SafeStdout:
     """Standard output that never fails, since Textual waits for ever on a dead writer."""
 
     def __init__(self) -> None:
+        self.flushed = threading.Event()
         self._file = sys.stdout
         self._is_unicode = codecs.lookup(self._file.encoding).name == "utf-8"
 
@@ -44,6 +48,7 @@ class SafeStdout:
     def flush(self) -> None:
         with contextlib.suppress(OSError):
             self._file.flush()
+        self.flushed.set()
 
 
 class TerminalDriver(LinuxDriver):
@@ -52,10 +57,13 @@ class TerminalDriver(LinuxDriver):
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         self._is_on = False
-        self._file = SafeStdout()  # type: ignore[assignment]
+        self._stdout = SafeStdout()
+        self._file = self._stdout  # type: ignore[assignment]
         self._modes = termios.tcgetattr(self.fileno)
         colors = COLOR_SYSTEMS[app.console.color_system or "truecolor"]
-        self.output = Output(self.write, self._is_blocked, app._handle_exception, colors)
+        self.output = Output(
+            self.write, self._is_blocked, self._await_writes, app._handle_exception, colors
+        )
         # Textual would start a second time.
         signal.signal(signal.SIGCONT, signal.SIG_DFL)
         for number in (signal.SIGTERM, signal.SIGHUP):
@@ -70,7 +78,12 @@ class TerminalDriver(LinuxDriver):
 
     def write(self, data: str) -> None:
         if self._is_on:
+            self._stdout.flushed.clear()
             super().write(data)
+
+    def send_message(self, message: Message) -> None:
+        """Pass on an input. Textual would start a task for each."""
+        self._loop.call_soon_threadsafe(self._app.post_message, message)
 
     def start_application_mode(self) -> None:
         self._is_on = True
@@ -130,6 +143,10 @@ class TerminalDriver(LinuxDriver):
         """Return whether writes are piling up, as they do once the pty's buffer is full."""
         writer = self._writer_thread
         return writer is not None and writer._queue.qsize() > MAX_WAITING_WRITES
+
+    def _await_writes(self) -> None:
+        """Give the writer's thread the interpreter, which it would get only once we are idle."""
+        self._stdout.flushed.wait(WRITE_WAIT_SECONDS)
 
     def _exit_if_on(self) -> None:
         if self._is_on:

@@ -7,6 +7,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from yoker_tui.terminal.base_app import TerminalApp
+
 
 def is_uncovered(widget: Widget, area: Region) -> bool:
     """Return whether `widget` is all that shows in `area` of the screen, and may draw now."""
@@ -23,6 +25,13 @@ def is_uncovered(widget: Widget, area: Region) -> bool:
 def draw(widget: Widget, area: Region, strips: Sequence[Strip]) -> None:
     """Send `strips` to `area` of the terminal, past the compositor."""
     widget.app._display(widget.screen, LayoutUpdate([[strip] for strip in strips], area))
+
+
+def draw_at_once(widget: Widget, area: Region, strips: Sequence[Strip]) -> None:
+    """Draw, and let nothing else run until the terminal has it."""
+    draw(widget, area, strips)
+    assert isinstance(widget.app, TerminalApp)
+    widget.app.flush_frame()
 
 
 def report_crash(widget: Widget, error: Exception) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 
 from textual import events
 from textual.screen import Screen
+from textual.widget import Widget
 from textual.widgets import TextArea
 
 ORDERED_EVENTS = (events.Key, events.Paste, events.AppFocus, events.AppBlur)
@@ -22,6 +23,11 @@ MAX_WAIT_SECONDS = 2
 
 # The type of `KeyOrder.held`.
 HoldKeys = Callable[[], contextlib.AbstractContextManager[None]]
+
+
+def is_typing(event: events.Event, focused: Widget | None) -> bool:
+    """Return whether `event` is a letter for a text area."""
+    return isinstance(event, events.Key) and event.is_printable and isinstance(focused, TextArea)
 
 
 class KeyOrder:
@@ -53,8 +59,7 @@ class KeyOrder:
             if not is_settled:
                 await self._settle()
             # A letter in a text area moves no focus, so the next key need not wait for it.
-            is_letter = isinstance(event, events.Key) and event.is_printable
-            is_settled = is_letter and isinstance(self._active_screen().focused, TextArea)
+            is_settled = is_typing(event, self._active_screen().focused)
             await route(event)
 
     async def _settle(self) -> None:

@@ -29,12 +29,14 @@ class Output:
         self,
         write: Callable[[str], None],
         is_blocked: Callable[[], bool],
+        await_writes: Callable[[], None],
         on_error: Callable[[Exception], None],
         colors: ColorSystem,
     ) -> None:
         self.is_synchronized = False
         self._write = write
         self._is_blocked = is_blocked
+        self._await_writes = await_writes
         self._on_error = on_error
         self._loop = asyncio.get_running_loop()
         self._grid = Grid(colors)
@@ -46,7 +48,7 @@ class Output:
         # There is no link while another program has the terminal.
         self._link: Link | None = None
         self._answered = threading.Event()
-        self._is_due = False
+        self._due: asyncio.Handle | None = None
         self._retry: asyncio.TimerHandle | None = None
 
     def start(self) -> None:
@@ -71,6 +73,13 @@ class Output:
         self._cursor = size.clamp_offset(cursor)
         self._send_soon()
 
+    def flush(self) -> None:
+        """Send the frame that is due, ahead of all else that the event loop has to do."""
+        if self._due:
+            self._due.cancel()
+            self._send()
+            self._await_writes()
+
     def forget(self) -> None:
         """Have the next frame draw everything, since the screen may have been disturbed."""
         self._painter.forget()
@@ -93,12 +102,11 @@ class Output:
 
     def _send_soon(self) -> None:
         """Let all the updates of this turn of the event loop go in one frame."""
-        if not self._is_due:
-            self._is_due = True
-            self._loop.call_soon(self._send)
+        if self._due is None:
+            self._due = self._loop.call_soon(self._send)
 
     def _send(self) -> None:
-        self._is_due = False
+        self._due = None
         if self._retry:
             self._retry.cancel()
             self._retry = None

@@ -1,15 +1,20 @@
 """Text areas whose keys can be given other meanings, and which take pasted text as text."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from textual import events
-from textual.geometry import Offset
+from textual.geometry import Offset, Region
 from textual.message import Message
 from textual.strip import Strip
+from textual.widget import Widget
 from textual.widgets import TextArea
 
+from yoker_tui.terminal import frames
 from yoker_tui.text import escape_controls
+
+BURST_SECONDS = 0.02  # Letters that follow one another faster than this share a frame.
 
 
 def typed_form(text: str) -> str:
@@ -26,6 +31,7 @@ class Editor(TextArea):
         # An idle app uses no CPU.
         self.cursor_blink = False
         self.match_cursor_bracket = False
+        self._echoed_at = 0.0
 
     def set_text(self, text: str) -> None:
         """Replace everything, in a way that can be undone."""
@@ -48,10 +54,22 @@ class Editor(TextArea):
         if self.handle(event.key):
             event.stop()
             event.prevent_default()
+        elif event.is_printable and time.monotonic() - self._echoed_at > BURST_SECONDS:
+            self.call_next(self._echo, self.cursor_screen_offset.y)
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
         event.text = typed_form(event.text)
+
+    def _echo(self, y: int) -> None:
+        """Draw the row that a letter went into. Textual's own frame takes twice as long to come."""
+        region = self.region
+        area = Region(region.x, y, region.width, 1)
+        if self.cursor_screen_offset.y == y and frames.is_uncovered(self, area):
+            # This leaves out the text area's own step, which reads all its colours anew.
+            strips = Widget.render_lines(self, area.translate(-region.offset))
+            frames.draw_at_once(self, area, strips)
+            self._echoed_at = time.monotonic()
 
 
 class Field(Editor):

@@ -12,6 +12,7 @@ from textual.app import App
 from textual.drivers._writer_thread import WriterThread
 from textual.drivers.linux_driver import LinuxDriver
 from textual.screen import Screen
+from textual.widget import Widget
 
 import yoker_tui
 
@@ -28,6 +29,7 @@ MEMBERS = {
         "_sync_available",
     },
     Screen: {"_compositor"},
+    Widget: {"_forward_event"},
     WriterThread: {"_queue"},
     LinuxDriver: {"_app", "_file", "_loop", "_writer_thread"},
 }
