@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import threading
 import weakref
 from collections.abc import AsyncIterator, Coroutine, Iterable
@@ -75,7 +76,7 @@ def agent(
     context_manager: ContextManager | None = None,
 ) -> ScriptAgent:
     """Return an agent. `tools` names those that it may use, and `plugins` trusted packages."""
-    config = config.model_copy(deep=True) if config else load_config()
+    config = copy.deepcopy(config) if config else load_config()
     if provider:
         config.backend.provider = provider
         model = model and f"{provider}/{model}"

@@ -1,6 +1,7 @@
 """The assistant's one session. It is locked only during a turn, so the app can open it too."""
 
 import asyncio
+import copy
 import itertools
 import logging
 from collections.abc import Callable
@@ -85,7 +86,7 @@ class AssistantSession:
 
     def _agent(self) -> Agent:
         """Build an agent for one mail, so that its instructions hold the current PERSONAL.md."""
-        config = self._config.model_copy(deep=True)
+        config = copy.deepcopy(self._config)
         config.context.auto_compact = True
         if self.knows_owner:
             config.context.files += [PERSONAL]
@@ -110,7 +111,7 @@ class AssistantSession:
         """Send a tiny request, since no error says whether the mail or the server is at fault."""
         probe = Agent(
             agent.model,
-            self._config.model_copy(update={"max_retries": 0}),
+            self._config.with_values(max_retries=0),
             thinking_mode="off",
             agent_definition=PROBE,
             provider=agent.provider,

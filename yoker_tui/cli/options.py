@@ -11,8 +11,6 @@ from yoker.errors import ConfigurationError
 from yoker.files import current_folder
 
 if TYPE_CHECKING:
-    from pydantic.fields import FieldInfo
-
     from yoker.config import Config, Home
 
 SETTING = "setting "  # This starts the `dest` of a flag that stands for a setting.
@@ -71,12 +69,12 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     """Add a flag for each setting, such as --ui-theme for `ui.theme`."""
     from yoker.config.setting_keys import declared
 
-    for key, field in declared():
+    for key, kind in declared():
         if key[-1] in ("api_key", "headers"):  # Other users can read a command line.
             continue
         flag = "-".join(key).replace("_", "-")
         dest = SETTING + ".".join(key)
-        flag_options = _argparse_options(field)
+        flag_options = _argparse_options(kind)
         try:
             parser.add_argument(f"--{flag}", dest=dest, default=argparse.SUPPRESS, **flag_options)
         except argparse.ArgumentError:
@@ -141,9 +139,8 @@ class _SettingsHelpAction(argparse.Action):
         parser.exit()
 
 
-def _argparse_options(field: "FieldInfo") -> dict[str, Any]:
-    """Return argparse's options for a setting. Values stay text, for the models to check."""
-    kind: Any = field.annotation
+def _argparse_options(kind: Any) -> dict[str, Any]:
+    """Return argparse's options for a setting. Values stay text, for the tables to check."""
     if get_origin(kind) in (Union, UnionType):
         kind = get_args(kind)[0]
     if kind is bool:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pydantic
 from acp import schema
 
 from yoker.config.schema import McpConfig
+from yoker.config.tables import SettingError
 
 Server = schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
 
@@ -21,9 +21,9 @@ def configs_of(servers: Sequence[Server]) -> tuple[dict[str, McpConfig], list[st
             notices.append(f"{skipped}: Yoker reaches only those with a command or a URL.")
             continue
         try:
-            configs[server.name] = McpConfig.model_validate(_settings(server))
-        except pydantic.ValidationError as error:
-            notices.append(f"{skipped}: check its {error.errors()[0]['loc'][0]}.")
+            configs[server.name] = McpConfig(**_settings(server))
+        except SettingError as error:
+            notices.append(f"{skipped}: check its {error.key[0]}.")
     return configs, notices
 
 

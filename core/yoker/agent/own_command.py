@@ -40,9 +40,7 @@ async def run_own_command(session: Session, command: str, emit: Emit) -> None:
         await emit(event)
 
     tools = {tool.name: tool for tool in BUILTIN_TOOLS}
-    unrestricted = replace(
-        session.permissions, mode=Mode.YOLO, config=Config.model_validate({}), source="you"
-    )
+    unrestricted = replace(session.permissions, mode=Mode.YOLO, config=Config(), source="you")
     no_hooks = replace(session.extensions, members=())
     gate = Gate(tools, unrestricted, session.recorder, emit, approver=None, hooks=no_hooks)
     runner = CallRunner(gate, replace(session.tool_context, shell=None), emit_by_user)

@@ -139,7 +139,7 @@ class Session:
         """The limit on the rounds of a turn: the session's, else the config's, else a script's."""
         if self.settings.max_rounds:
             return self.settings.max_rounds
-        if "max_rounds" in self.config.model_fields_set:
+        if "max_rounds" in self.config.given:
             return self.config.max_rounds
         return self.extensions.defaults.max_rounds or self.config.max_rounds
 

@@ -18,7 +18,7 @@ from yoker.agents.skills import INIT, Skill, load_command, load_skill
 from yoker.agents.sources import Sources
 from yoker.config import Config
 from yoker.config.schema import AgentsConfig, SkillsConfig
-from yoker.config.tables import suggestion
+from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError, YokerError
 from yoker.permissions.outside import holds_home
 from yoker.secrets.masking import Masker

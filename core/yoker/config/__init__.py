@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from yoker.config.loading import load_config
     from yoker.config.schema import Config
 else:
-    # These two load on first use, since `Home` alone needs no pydantic.
+    # These two load on first use, since `Home` alone needs no settings.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'yoker.config' has no attribute {name!r}")

@@ -3,10 +3,9 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveInt, SecretStr
-
 from yoker.config.known_providers import OLLAMA_URL
-from yoker.config.tables import AnyCase, Table, Url, table
+from yoker.config.setting_types import AnyCase, PositiveInt, Seconds, Url, between
+from yoker.config.tables import After, Before, Secret, Table
 
 PROVIDER_NAME = r"^[\w.-]+$"
 MANAGED_HEADERS = ("content-length", "transfer-encoding", "connection")
@@ -20,7 +19,7 @@ def _normalized_protocol(written: Any) -> Any:
     return "responses" if "codex" in name else name
 
 
-def _checked_headers(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+def _checked_headers(headers: dict[str, Secret]) -> dict[str, Secret]:
     for name, value in headers.items():
         if not re.fullmatch(r"[\w-]+", name, re.ASCII) or name.lower() in MANAGED_HEADERS:
             raise ValueError(f"{name!r} is not a header that can be set")
@@ -30,12 +29,12 @@ def _checked_headers(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
 
 
 HttpProtocol = Literal["ollama", "completions", "responses", "anthropic", "gemini"]
-ProtocolName = Annotated[HttpProtocol | None, BeforeValidator(_normalized_protocol)]
+ProtocolName = Annotated[HttpProtocol | None, Before(_normalized_protocol)]
 
 
 class Parameters(Table):
-    temperature: float | None = Field(default=None, ge=0, le=2)
-    top_p: float | None = Field(default=None, ge=0, le=1)
+    temperature: Annotated[float, between(0, 2)] | None = None
+    top_p: Annotated[float, between(0, 1)] | None = None
 
 
 class OllamaParameters(Parameters):
@@ -50,8 +49,8 @@ class OpenAiParameters(Parameters):
     max_tokens: PositiveInt | None = None
     max_completion_tokens: PositiveInt | None = None
     seed: int | None = None
-    presence_penalty: float | None = Field(default=None, ge=-2, le=2)
-    frequency_penalty: float | None = Field(default=None, ge=-2, le=2)
+    presence_penalty: Annotated[float, between(-2, 2)] | None = None
+    frequency_penalty: Annotated[float, between(-2, 2)] | None = None
     reasoning_effort: Annotated[str | None, AnyCase] = None
 
 
@@ -77,57 +76,55 @@ class ProviderConfig(Table):
     base_url: Url = ""
     protocol: ProtocolName = None
     model: str = ""
-    api_key: SecretStr = SecretStr("")
-    headers: Annotated[dict[str, SecretStr], AfterValidator(_checked_headers)] = {}
+    api_key: Secret = Secret("")
+    headers: Annotated[dict[str, Secret], After(_checked_headers)] = {}
     # Ollama is silent while a model writes a tool call, and a whole file takes minutes.
-    timeout_seconds: float = Field(default=600, gt=0)
-    parameters: Parameters = table()
+    timeout_seconds: Seconds = 600
+    parameters: Parameters
 
 
 class OllamaConfig(ProviderConfig):
     base_url: Url = OLLAMA_URL
-    parameters: OllamaParameters = table()
+    parameters: OllamaParameters
 
 
 class OpenAiConfig(ProviderConfig):
-    parameters: OpenAiParameters = table()
+    parameters: OpenAiParameters
 
 
 class AnthropicConfig(ProviderConfig):
-    parameters: AnthropicParameters = table()
+    parameters: AnthropicParameters
 
 
 class GeminiConfig(ProviderConfig):
-    parameters: GeminiParameters = table()
+    parameters: GeminiParameters
 
 
 class OtherConfig(ProviderConfig):
-    parameters: AnyParameters = table()
+    parameters: AnyParameters
 
 
 class BackendConfig(Table):
     """The `[backend]` table. Any table in it with an unknown name defines a provider."""
 
-    model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, OtherConfig] = Field(init=False)
+    extra_type = OtherConfig
 
     provider: Annotated[str, AnyCase] = ""
-    ollama: OllamaConfig = table()
-    openai: OpenAiConfig = table()
-    anthropic: AnthropicConfig = table()
-    gemini: GeminiConfig = table()
+    ollama: OllamaConfig
+    openai: OpenAiConfig
+    anthropic: AnthropicConfig
+    gemini: GeminiConfig
 
     @property
     def tables(self) -> dict[str, ProviderConfig]:
-        return {name: table for name, table in self if isinstance(table, ProviderConfig)}
+        values = self.values()
+        return {name: table for name, table in values.items() if isinstance(table, ProviderConfig)}
 
     @property
     def addresses(self) -> dict[str, str]:
         """The `base_url` of each provider that was given one."""
         return {
-            name: table.base_url
-            for name, table in self.tables.items()
-            if "base_url" in table.model_fields_set
+            name: table.base_url for name, table in self.tables.items() if "base_url" in table.given
         }
 
     @property

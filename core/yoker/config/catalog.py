@@ -29,7 +29,7 @@ from yoker.config.known_providers import (
     usual_protocol,
 )
 from yoker.config.schema import Config
-from yoker.config.tables import suggestion
+from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError, ProviderError
 from yoker.record import Record
 
@@ -151,7 +151,7 @@ class _Sources:
             address,
             table.api_key.get_secret_value().strip(),
             table.timeout_seconds,
-            {name: value for name, value in table.parameters if value is not None},
+            {name: value for name, value in table.parameters.values().items() if value is not None},
             tuple(model.entry() for model in listed.models) if listed else (),
             {header.lower(): value.get_secret_value().strip() for header, value in headers.items()},
         )

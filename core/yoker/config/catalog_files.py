@@ -6,20 +6,31 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, PositiveInt, SecretStr
-
 from yoker.config.backend import PROVIDER_NAME, ProtocolName
 from yoker.config.connection import ModelEntry, Price
 from yoker.config.home import Home
 from yoker.config.known_providers import usual_address
 from yoker.config.schema import Config
-from yoker.config.tables import AnyCase, Table, Url, suggestion, validated
+from yoker.config.setting_types import (
+    AnyCase,
+    Finite,
+    NotEmpty,
+    NotNegative,
+    PositiveInt,
+    Url,
+    between,
+    matches,
+)
+from yoker.config.tables import Secret, Table, validated
+from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError
 from yoker.files import read_user_file
 
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*+"?)|//.*')
-ProviderName = Annotated[str, Field(pattern=PROVIDER_NAME), AnyCase]
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+ProviderName = Annotated[
+    str, AnyCase, matches(PROVIDER_NAME, "use only letters, digits, dots, dashes and underscores")
+]
+Dollars = Annotated[float, NotNegative, Finite]
 
 
 class ListedPrice(Table):
@@ -32,34 +43,34 @@ class ListedPrice(Table):
 class ListedModel(Table):
     """A model as providers.json lists it."""
 
-    model_config = ConfigDict(protected_namespaces=(), extra="allow")
+    extra_type = Any
 
-    name: str = Field(min_length=1)
+    name: Annotated[str, NotEmpty]
     model_id: str = ""
     protocol: ProtocolName = None
     context_window: PositiveInt | None = None
     max_output_tokens: PositiveInt | None = None
     max_output: PositiveInt | None = None
-    temperature: float | None = Field(None, ge=0, le=2)
+    temperature: Annotated[float, between(0, 2)] | None = None
     reasoning_levels: tuple[Annotated[str, AnyCase], ...] | None = None
     reasoning_split: bool | None = None
     vision: bool | None = None
     price: ListedPrice | None = None
 
     def entry(self) -> ModelEntry:
-        apart = {"max_output", "max_output_tokens", "price", *(self.model_extra or ())}
-        written = self.model_dump(exclude=apart)
+        apart = ("max_output", "max_output_tokens", "price")
+        written = {name: getattr(self, name) for name in self.field_types if name not in apart}
         return ModelEntry(
             **written,
             max_output_tokens=self.max_output_tokens or self.max_output,
-            price=Price(**self.price.model_dump()) if self.price else None,
+            price=Price(**self.price.values()) if self.price else None,
         )
 
 
 class ListedProvider(Table):
     """A provider as providers.json lists it."""
 
-    model_config = ConfigDict(extra="allow")
+    extra_type = Any
 
     name: ProviderName
     base_url: Url = ""
@@ -69,7 +80,7 @@ class ListedProvider(Table):
 
 
 class ProvidersFile(Table):
-    model_config = ConfigDict(extra="allow")
+    extra_type = Any
 
     providers: list[ListedProvider] = []
 
@@ -77,15 +88,15 @@ class ProvidersFile(Table):
 class Credential(Table):
     """An entry of auth.json: a key, or the variable that holds one."""
 
-    model_config = ConfigDict(extra="ignore")
+    extra_type = Any
 
-    key: SecretStr = SecretStr("")
+    key: Secret = Secret("")
     env: str = ""
     base_url: Url = ""  # It names the key's host, if that is not the provider's own.
 
 
 class AuthFile(Table):
-    model_config = ConfigDict(extra="ignore")
+    extra_type = Any
 
     providers: dict[ProviderName, Credential] = {}
 
@@ -115,9 +126,7 @@ def unused_keys(home: Home) -> list[str]:
     models = [model for provider in file.providers for model in provider.models]
     tables: list[Table] = [file, *file.providers, *models]
     unused = (
-        name + suggestion(name, type(table).model_fields)
-        for table in tables
-        for name in table.model_extra or ()
+        name + suggestion(name, table.field_types) for table in tables for name in table.extras
     )
     return list(dict.fromkeys(unused))
 

@@ -4,19 +4,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from yoker.config.catalog_files import read_json
-from yoker.config.tables import Table, Url, validated
+from yoker.config.setting_types import Url, matches
+from yoker.config.tables import Table, validated
 from yoker.errors import ConfigurationError
 
-Token = Annotated[str, Field(pattern=r"^[!-~]+$")]  # It must fit in a header.
+Token = Annotated[str, matches("[!-~]+", "it must fit in a header")]
 
 
 class Tokens(Table):
-    access_token: Token = Field(repr=False)
-    refresh_token: Token = Field(repr=False)
+    access_token: Token
+    refresh_token: Token
     expires_at: float
+
+    def __repr__(self) -> str:
+        return "Tokens(…)"
 
 
 class ChatGptAccount(Table):

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import SecretStr
-
 from yoker.config.schema import Config
 from yoker.config.setting_keys import Key, values_of
+from yoker.config.tables import Secret
 from yoker.secrets.masking import STARS, looks_generated
 
 URL_PASSWORD = re.compile(r"(?<=://)[^/?#\\\0]*@")
@@ -68,7 +67,7 @@ def shown_values(config: Config, *, reveal: bool = False) -> dict[Key, Any]:
     """Return every setting that has a value, as plain data."""
     shown = {}
     for key, value in values_of(config).items():
-        if isinstance(value, SecretStr):
+        if isinstance(value, Secret):
             value = value.get_secret_value() if reveal else masked(value.get_secret_value())
         elif key[-1] in SETTINGS_WITH_KEYS and isinstance(value, str | list) and not reveal:
             value = _shown(value)
@@ -89,6 +88,6 @@ def source_lines(config: Config, values: dict[Key, Any]) -> list[str]:
 def describe_config(config: Config) -> str:
     """List each setting that differs from its default, with its source."""
     blank: dict[str, Any] = {name: {} for name in config.backend.tables}
-    defaults = shown_values(Config.model_validate({"backend": blank}))
+    defaults = shown_values(Config(backend=blank))
     changed = {key: v for key, v in shown_values(config).items() if v != defaults.get(key)}
     return "\n".join(source_lines(config, changed)) or "Every setting has its default."

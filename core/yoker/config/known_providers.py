@@ -5,10 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from pydantic import TypeAdapter
-
 from yoker.config import azure
-from yoker.config.tables import Url
+from yoker.config.setting_types import Url
+from yoker.config.tables import checked
 
 ENGINE = "local"  # This is the built-in engine's name in the catalog.
 OLLAMA_URL = "http://localhost:11434"
@@ -101,7 +100,7 @@ def gateway_of(name: str) -> Gateway | None:
     for variable in GATEWAY_VARIABLES.get(name, ()):
         if written := os.environ.get(variable, "").strip():
             try:
-                address = TypeAdapter(Url).validate_python(written)
+                address = checked(written, Url)
             except ValueError:
                 address = ""
             if address and variable == "GROQ_BASE_URL":  # Groq's SDK adds this to each path.

@@ -12,7 +12,7 @@ from typing import Any, get_origin
 from yoker.config.mcp_spellings import respelled
 from yoker.config.protections import CUMULATIVE, refuse_if_protective, translated
 from yoker.config.setting_keys import Key, fields, flatten, follow
-from yoker.config.tables import suggestion
+from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError
 from yoker.files import read_user_file
 from yoker.rule import RENAMED_TOOLS

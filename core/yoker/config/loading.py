@@ -15,8 +15,9 @@ from yoker.config.project import Withheld
 from yoker.config.protections import CUMULATIVE, check_bans
 from yoker.config.schema import Config, McpConfig, Provenance
 from yoker.config.setting_keys import TRUSTED, Key, nest
-from yoker.config.tables import suggestion, validated
+from yoker.config.tables import validated
 from yoker.config.trust import Baseline, is_trusted, merge_withheld, withhold, withhold_scripts
+from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError
 from yoker.files import resolved
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from yoker.config.schema import ToolsConfig
 from yoker.config.setting_keys import Key, fields, follow
-from yoker.config.tables import suggestion
+from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError
 from yoker.rule import Rule
 from yoker.settings import Mode
@@ -118,7 +118,7 @@ def check_bans(texts: list[str], source: Path | str) -> None:
 
 
 def _intended_rule(rule: Rule) -> Rule | None:
-    tools = [*ToolsConfig.model_fields, "network", "unconfined"]
+    tools = [*ToolsConfig.field_types, "network", "unconfined"]
     if rule.tool == "network" and (address := NETWORK_ADDRESS.fullmatch(rule.pattern)):
         return None if address[1] == rule.pattern else Rule("network", address[1])
     if rule.tool in ("bash", "unconfined") and re.fullmatch(r"[\w -]+:\*", rule.pattern):

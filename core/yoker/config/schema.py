@@ -1,4 +1,4 @@
-"""The settings, as models that mirror the TOML."""
+"""The settings, as tables that mirror the TOML."""
 
 import ipaddress
 import os
@@ -8,11 +8,21 @@ from dataclasses import field, replace
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveInt, SecretStr, WrapValidator
-
 from yoker.config.backend import BackendConfig
 from yoker.config.project import Withheld
-from yoker.config.tables import AnyCase, Table, Url, table
+from yoker.config.setting_types import (
+    AnyCase,
+    ExactUrl,
+    Finite,
+    NotEmpty,
+    NotNegative,
+    Positive,
+    PositiveInt,
+    Seconds,
+    Url,
+    between,
+)
+from yoker.config.tables import After, Secret, Table
 from yoker.record import Record
 from yoker.rule import Rule
 from yoker.settings import Mode
@@ -52,8 +62,8 @@ def _checked_trust(trust: bool | str) -> bool | str:
     raise ValueError("write true, false, or the whole sha256 digest")
 
 
-RuleText = Annotated[str, AfterValidator(_checked_rule)]
-PackageTrust = Annotated[bool | str, AnyCase, AfterValidator(_checked_trust)]
+RuleText = Annotated[str, After(_checked_rule)]
+PackageTrust = Annotated[bool | str, AnyCase, After(_checked_trust)]
 
 
 class PermissionsConfig(Table):
@@ -61,7 +71,7 @@ class PermissionsConfig(Table):
     allow: list[RuleText] = []
     deny: list[RuleText] = []
     protected_files: list[str] = []  # An edit asks first about these files too.
-    filesystem_paths: list[str] = Field(["."], min_length=1)  # The file tools stay within these.
+    filesystem_paths: Annotated[list[str], NotEmpty] = ["."]  # File tools stay within these.
 
 
 class ToolConfig(Table):
@@ -118,32 +128,32 @@ class WebSearchConfig(ToolConfig):
 
 
 class AgentToolConfig(ToolConfig):
-    timeout_seconds: float = Field(300, gt=0)
+    timeout_seconds: Seconds = 300
     max_recursion_depth: PositiveInt = 3
 
 
 class ToolsConfig(Table):
-    read: ReadConfig = table()
-    list: ListConfig = table()
-    write: WriteConfig = table()
-    update: ToolConfig = table()
-    search: SearchConfig = table()
-    existence: ToolConfig = table()
-    mkdir: ToolConfig = table()
-    bash: BashConfig = table()
-    git: GitConfig = table()
-    fetch: FetchConfig = table()
-    web_search: WebSearchConfig = table()
-    agent: AgentToolConfig = table()
-    skill: ToolConfig = table()
-    check: CheckConfig = table()
-    todo: ToolConfig = table()
-    ask: ToolConfig = table()
+    read: ReadConfig
+    list: ListConfig
+    write: WriteConfig
+    update: ToolConfig
+    search: SearchConfig
+    existence: ToolConfig
+    mkdir: ToolConfig
+    bash: BashConfig
+    git: GitConfig
+    fetch: FetchConfig
+    web_search: WebSearchConfig
+    agent: AgentToolConfig
+    skill: ToolConfig
+    check: CheckConfig
+    todo: ToolConfig
+    ask: ToolConfig
 
     def is_enabled(self, name: str) -> bool:
         if name == "check":  # That table is for no tool, and a user's own may have this name.
             return True
-        return name not in ToolsConfig.model_fields or getattr(self, name).enabled
+        return name not in self.field_types or getattr(self, name).enabled
 
 
 class AgentsConfig(Table):
@@ -195,21 +205,22 @@ class McpConfig(Table):
     enabled: bool = True
     command: str = ""
     args: list[str] = []
-    env: dict[str, SecretStr] = {}
+    env: dict[str, Secret] = {}
     cwd: str = ""
     transport: Annotated[Literal["", "stdio", "http", "sse"], AnyCase] = ""
     # To these servers a closing slash matters.
-    url: Annotated[Url, WrapValidator(lambda url, check: check(url) and url.strip())] = ""
-    headers: dict[str, SecretStr] = {}
-    wait_seconds: float = Field(default=10, ge=0)  # The first turn waits this long for it to start.
-    timeout_seconds: float = Field(default=120, gt=0)  # This limits its start, and each call.
+    url: ExactUrl = ""
+    headers: dict[str, Secret] = {}
+    # The first turn waits this long for it to start.
+    wait_seconds: Annotated[float, NotNegative] = 10
+    timeout_seconds: Seconds = 120  # This limits its start, and each call.
     enabled_tools: list[str] | None = None
     disabled_tools: list[str] = []
     always_load: bool = False  # Its tools are never put behind the search.
     # These are for a service that takes only clients that were registered with it.
     oauth_client_id: str = ""
-    oauth_client_secret: SecretStr = SecretStr("")
-    oauth_callback_port: int = Field(default=0, ge=0, le=65535)
+    oauth_client_secret: Secret = Secret("")
+    oauth_callback_port: Annotated[int, between(0, 65535)] = 0
     oauth_scopes: list[str] = []
 
     _problem: str = ""
@@ -230,15 +241,15 @@ class PluginsConfig(Table):
 class RunConfig(Table):
     source: str = ""
     agent: str = ""
-    prompt: Annotated[str, AfterValidator(_checked_prompt)] = ""
+    prompt: Annotated[str, After(_checked_prompt)] = ""
     persist: bool | None = None  # With None, a run is saved if it has a session_id.
     session_id: str = ""
 
 
 class LoopConfig(RunConfig):
-    interval: float = Field(300, ge=0, allow_inf_nan=False)  # It is in seconds.
+    interval: Annotated[float, NotNegative, Finite] = 300  # It is in seconds.
     max_iterations: PositiveInt = 100
-    max_duration: float | None = Field(None, gt=0, allow_inf_nan=False)
+    max_duration: Annotated[float, Positive, Finite] | None = None
 
 
 class Provenance(Record):
@@ -263,21 +274,21 @@ class Config(Table):
     """All the settings. `load_config` builds one from the files."""
 
     max_rounds: PositiveInt = 250
-    max_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)  # It is in dollars.
-    max_retries: int = Field(default=4, ge=0)
-    backend: BackendConfig = table()
-    permissions: PermissionsConfig = table()
-    tools: ToolsConfig = table()
-    agents: AgentsConfig = table()
-    skills: SkillsConfig = table()
-    context: ContextConfig = table()
-    worktrees: WorktreesConfig = table()
-    logging: LoggingConfig = table()
-    ui: UiConfig = table()
+    max_cost: Annotated[float, Positive, Finite] | None = None  # It is in dollars.
+    max_retries: Annotated[int, NotNegative] = 4
+    backend: BackendConfig
+    permissions: PermissionsConfig
+    tools: ToolsConfig
+    agents: AgentsConfig
+    skills: SkillsConfig
+    context: ContextConfig
+    worktrees: WorktreesConfig
+    logging: LoggingConfig
+    ui: UiConfig
     mcp: dict[str, McpConfig] = {}
-    plugins: PluginsConfig = table()
-    run: RunConfig = table()
-    loop: LoopConfig = table()
+    plugins: PluginsConfig
+    run: RunConfig
+    loop: LoopConfig
 
     _provenance: Provenance = Provenance()  # It is private, so that no file can set it.
 
@@ -287,7 +298,7 @@ class Config(Table):
 
     def with_packaged(self, entries: Iterable[object]) -> "Config":
         """Return a copy that also has these agents and skills of trusted packages."""
-        copy = self.model_copy()
+        copy = self.with_values()
         packaged = (*self._provenance.packaged, *entries)
         copy._provenance = replace(self._provenance, packaged=packaged)
         return copy

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, get_args, get_origin
-
-from pydantic.fields import FieldInfo
+from typing import Annotated, Any, get_args, get_origin
 
 from yoker.config.backend import PROVIDER_NAME, BackendConfig, OtherConfig
 from yoker.config.schema import Config
-from yoker.config.tables import Table
+from yoker.config.tables import is_table
 
 Key = tuple[str, ...]
 TRUSTED = ("plugins", "trusted")
@@ -35,22 +33,28 @@ def nest(values: Mapping[Key, Any]) -> dict[str, Any]:
 
 
 def values_of(config: Config) -> dict[Key, Any]:
-    return dict(flatten(config.model_dump()))
+    return dict(flatten(config.as_dict()))
 
 
-def declared(table: Any = Config, prefix: Key = ()) -> Iterator[tuple[Key, FieldInfo]]:
-    """Yield every setting that has a fixed name."""
-    for name, field in fields(table).items():
-        if fields(field.annotation):
-            yield from declared(field.annotation, (*prefix, name))
+def declared(table: Any = Config, prefix: Key = ()) -> Iterator[tuple[Key, Any]]:
+    """Yield every setting that has a fixed name, with its type."""
+    for name, kind in fields(table).items():
+        if fields(kind):
+            yield from declared(kind, (*prefix, name))
         # Tables that the user names are left out.
-        elif not any(map(fields, get_args(field.annotation))):
-            yield (*prefix, name), field
+        elif not any(map(fields, get_args(kind))):
+            yield (*prefix, name), kind
 
 
-def fields(kind: Any) -> dict[str, FieldInfo]:
-    """Return the fields of a table's class. Any other type has none."""
-    return kind.model_fields if isinstance(kind, type) and issubclass(kind, Table) else {}
+def fields(kind: Any) -> dict[str, Any]:
+    """Return the type of each field of a table's class. Any other type has no fields."""
+    if not is_table(kind):
+        return {}
+    return {name: _without_marks(marked) for name, marked in kind.field_types.items()}
+
+
+def _without_marks(kind: Any) -> Any:
+    return get_args(kind)[0] if get_origin(kind) is Annotated else kind
 
 
 def follow(written: Key) -> tuple[Key, Any]:
@@ -62,7 +66,7 @@ def follow(written: Key) -> tuple[Key, Any]:
         spelled = name.replace("-", "_")
         if spelled in fields(kind):
             name = spelled
-            kind = fields(kind)[spelled].annotation
+            kind = fields(kind)[spelled]
         elif key == TRUSTED:  # Paths and URLs keep their case.
             name = written[depth - 1].strip()
             kind = get_args(kind)[1]

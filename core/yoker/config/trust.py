@@ -19,7 +19,8 @@ from yoker.config.lua_scripts import ENTRY, PROJECT_FOLDER
 from yoker.config.project import Withheld
 from yoker.config.schema import Config, is_cloud_model, is_loopback
 from yoker.config.setting_keys import Key, nest, values_of
-from yoker.config.tables import suggestion, validated
+from yoker.config.tables import validated
+from yoker.config.typos import suggestion
 from yoker.secrets.masking import STARS, looks_generated
 from yoker.settings import Mode
 

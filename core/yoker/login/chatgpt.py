@@ -39,7 +39,7 @@ async def sign_in(
     host_id = saved.host_id if saved else uuid.uuid4().urn
     account = ChatGptAccount(base_url=base_url, host_id=host_id)
     if saved and not is_new_account and origin(saved.base_url) == origin(base_url):
-        account = saved.model_copy(update={"base_url": base_url, "tokens": None})
+        account = saved.with_values(base_url=base_url, tokens=None)
 
     async def keep_progress() -> None:
         """Let another try use the same host id and registration."""

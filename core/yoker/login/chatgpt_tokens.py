@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -80,7 +81,7 @@ def forget_tokens(path: Path) -> ChatGptAccount | None:
         account = read_account(path)
         if not (account and account.tokens):
             return None
-        _write(path, account.model_copy(update={"tokens": None}))
+        _write(path, account.with_values(tokens=None))
         return account
 
 
@@ -119,7 +120,7 @@ def _refresh(path: Path, base_url: str, rejected: str) -> str:
             raise
         except RefusedError as refusal:
             if refusal.code in FINAL_ERRORS:
-                _write(path, account.model_copy(update={"tokens": None}))
+                _write(path, account.with_values(tokens=None))
             cause = f" ({refusal.code})" if refusal.code else ""
             raise AuthenticationError(
                 f"ChatGPT did not renew the sign-in{cause}. {SIGN_IN}"
@@ -149,4 +150,4 @@ def _changing(path: Path) -> Iterator[None]:
 
 
 def _write(path: Path, account: ChatGptAccount) -> None:
-    write_private(path, account.model_dump_json(indent=2) + "\n")
+    write_private(path, json.dumps(account.as_dict(), indent=2) + "\n")

@@ -16,7 +16,7 @@ from pathlib import Path
 import uv
 
 from yoker.config import Home
-from yoker.config.tables import suggestion
+from yoker.config.typos import suggestion
 from yoker.errors import ValidationError
 from yoker.files import explained, locked, make_private_folder
 from yoker.plugins.installed import Installed, installed_packages, normalized

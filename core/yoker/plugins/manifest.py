@@ -12,7 +12,8 @@ from yoker.agents.skills import Skill, load_skill
 from yoker.config.layers import Layer, expand, layer_of, parse_toml
 from yoker.config.schema import RunConfig
 from yoker.config.setting_keys import Key, follow, nest
-from yoker.config.tables import Table, suggestion, validated
+from yoker.config.tables import Table, validated
+from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError
 from yoker.files import read_user_file
 from yoker.plugins.sources import Source, module_in

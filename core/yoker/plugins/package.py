@@ -48,7 +48,8 @@ def load_package(source: Source, manifest: Manifest, command: str = "") -> Packa
         tools = tuple(_renamed(function, own + name) for name, function in functions.items())
         folders = {"agents_dir": declared.agents_dir, "skills_dir": declared.skills_dir}
         written = {key: str(name) for key, name in folders.items() if name}
-        plugin = PluginTable(**written | manifest.plugin.model_dump(exclude_unset=True))
+        written |= {name: getattr(manifest.plugin, name) for name in manifest.plugin.given}
+        plugin = PluginTable(**written)
         contents = read_contents(source, plugin)
         agents = [
             # With no path, a resumed session finds its agent by name, in the new copy.

@@ -11,7 +11,7 @@ from yoker.config.catalog import Catalog, own_connection, pasted_key
 from yoker.config.connection import Connection
 from yoker.config.known_providers import SERVICES, origin
 from yoker.config.schema import is_cloud_model, is_loopback
-from yoker.config.tables import suggestion
+from yoker.config.typos import suggestion
 from yoker.errors import NetworkError, NoModelError, NoServerError, ProviderError
 from yoker.messages import Message
 from yoker.model_info import ModelInfo

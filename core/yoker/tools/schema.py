@@ -7,10 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, TypeVar, get_args
-
-import pydantic
-from pydantic.json_schema import SkipJsonSchema
+from typing import TYPE_CHECKING, Any
 
 from yoker.cards import CallCard, ChangedFile, OutputTail, default_card, one_line
 from yoker.errors import ConfigurationError, ToolError
@@ -20,10 +17,12 @@ from yoker.permissions.modes import Effect
 from yoker.providers.base import ToolSpec
 from yoker.tools.annotations import DescribeCall, Path, Query, Text, Url, WritePath
 from yoker.tools.context import ToolContext
+from yoker.tools.parameters import is_listed, schema_of, text_mark
+
+if TYPE_CHECKING:
+    from yoker.tools.argument_model import Model
 
 MAX_QUERY_CHARACTERS = 500
-Value = TypeVar("Value")
-Unlisted = Annotated[Value, SkipJsonSchema()]  # A parameter of this type is not in the schema.
 CONTEXT_TYPES = (ToolContext, ToolContext | None)
 
 
@@ -87,10 +86,8 @@ class Tool:
 
     @cached_property
     def spec(self) -> ToolSpec:
-        schema = self._model.model_json_schema()
-        del schema["title"], schema["additionalProperties"]
-        schema["properties"] = {name: _trimmed(part) for name, part in schema["properties"].items()}
-        return ToolSpec(self.name, self.description, schema)
+        listed = list(filter(is_listed, self._parameters))
+        return ToolSpec(self.name, self.description, schema_of(listed))
 
     @property
     def parameter_names(self) -> list[str]:
@@ -105,6 +102,8 @@ class Tool:
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Return the model's arguments as the function wants them, with the defaults filled in."""
+        from yoker.tools.argument_model import checked_arguments
+
         if "_unparsed" in arguments:
             raise ToolError(
                 f"The arguments are not a JSON object: {str(arguments['_unparsed'])[:200]}. "
@@ -112,19 +111,10 @@ class Tool:
             )
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
-            checked = self._model.model_validate(given)
-        except pydantic.ValidationError as error:
-            problems = []
-            for problem in error.errors():
-                location = ".".join(map(str, problem["loc"]))
-                is_extra = problem["type"] == "extra_forbidden"
-                problems.append(f"{location}: {'No such argument' if is_extra else problem['msg']}")
+            return checked_arguments(self._model, given)
+        except ValueError as error:
             names = ", ".join(self.spec.parameters["properties"])
-            raise ToolError(f"{'; '.join(problems)}. Call {self.name}({names}).") from None
-        return {
-            parameter.name: getattr(checked, f"arg_{parameter.name}")
-            for parameter in self._parameters
-        }
+            raise ToolError(f"{error}. Call {self.name}({names}).") from None
 
     def guard(self, arguments: dict[str, Any], context: ToolContext) -> list[pathlib.Path]:
         """Check each marked argument, put real paths into `arguments`, and return those paths."""
@@ -146,20 +136,22 @@ class Tool:
 
         for parameter in self._parameters:
             arguments[parameter.name] = checked(
-                arguments[parameter.name], _mark(parameter.annotation)
+                arguments[parameter.name], text_mark(parameter.annotation)
             )
         return paths
 
     def written_paths(self, arguments: dict[str, Any]) -> list[pathlib.Path]:
         """Return the values of the `WritePath` arguments, once they have passed `guard`."""
-        marked = (one for one in self._parameters if isinstance(_mark(one.annotation), WritePath))
+        marked = (
+            one for one in self._parameters if isinstance(text_mark(one.annotation), WritePath)
+        )
         return [pathlib.Path(text) for one in marked for text in _texts(arguments[one.name])]
 
     async def call(self, arguments: dict[str, Any], context: ToolContext) -> object:
         urls: list[str] = []
         ports: list[int] = []
         for parameter in self._parameters:
-            if isinstance(mark := _mark(parameter.annotation), Url):
+            if isinstance(mark := text_mark(parameter.annotation), Url):
                 urls += _texts(arguments.get(parameter.name))
                 ports += mark.allowed_ports
         arguments = arguments | dict.fromkeys(self._context_names, context)
@@ -175,34 +167,10 @@ class Tool:
         return await result if inspect.isawaitable(result) else result
 
     @cached_property
-    def _model(self) -> type[pydantic.BaseModel]:
-        # Aliases leave a tool free to name a parameter `json`, `schema` or `copy`.
-        fields: dict[str, Any] = {
-            f"arg_{parameter.name}": _field(parameter) for parameter in self._parameters
-        }
-        config = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-        return pydantic.create_model(self.name, __config__=config, **fields)
+    def _model(self) -> "Model":
+        from yoker.tools.argument_model import model_of
 
-
-def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
-    """Return the type and the pydantic field for a parameter."""
-    annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
-    default = ... if parameter.default is parameter.empty else parameter.default
-    mark = _mark(parameter.annotation) or Text()
-    description = mark.description or None
-    return annotation, pydantic.Field(default, alias=parameter.name, description=description)
-
-
-def _mark(annotation: object) -> Text | None:
-    """Find the mark in an annotation at any depth, as in `Annotated[str, Path()] | None`."""
-    if isinstance(annotation, Text):
-        return annotation
-    if isinstance(annotation, type) and issubclass(annotation, Text):  # It lacks its brackets.
-        return annotation()
-    for argument in get_args(annotation):
-        if mark := _mark(argument):
-            return mark
-    return None
+        return model_of(self._parameters)
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -211,13 +179,3 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(item)
     elif value is not None:
         yield str(value)
-
-
-def _trimmed(schema: dict[str, Any]) -> dict[str, Any]:
-    """Return a parameter's schema without what costs tokens and tells a model nothing."""
-    choices = [choice for choice in schema.pop("anyOf", ()) if choice != {"type": "null"}]
-    if choices:
-        schema |= choices[0] if len(choices) == 1 else {"anyOf": choices}
-    return {
-        key: value for key, value in schema.items() if key not in ("title", "default", "format")
-    }

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, get_args
 
-import pydantic
-
 from yoker.cards import CallCard, PlanStep, StepStatus, one_line
 from yoker.errors import ToolError
 from yoker.permissions.modes import Effect
 from yoker.tools.annotations import tool
+from yoker.tools.parameters import ReadBy
 from yoker.tools.schema import ToolResult
 
 MAX_STEPS = 50
@@ -41,11 +40,7 @@ def _card(arguments: Mapping[str, Any]) -> CallCard:
 
 
 @tool(effect=Effect.NONE, card=_card)
-async def todo(
-    items: list[
-        Annotated[PlanStep, pydantic.PlainValidator(_as_step), pydantic.WithJsonSchema(STEP_SCHEMA)]
-    ],
-) -> ToolResult:
+async def todo(items: list[Annotated[PlanStep, ReadBy(_as_step, STEP_SCHEMA)]]) -> ToolResult:
     """Set the whole plan, for a job of many steps."""
     if len(items) > MAX_STEPS:
         raise ToolError(f"A plan has at most {MAX_STEPS} items. Join some.")

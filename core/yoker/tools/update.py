@@ -28,7 +28,7 @@ from yoker.tools.changes import Change
 from yoker.tools.context import ToolContext
 from yoker.tools.loose_match import match_loosely
 from yoker.tools.notebooks import NOT_SOURCE, as_notebook
-from yoker.tools.schema import Unlisted
+from yoker.tools.parameters import Unlisted
 from yoker.tools.text_files import (
     load_for_edit,
     refuse_line_numbers,

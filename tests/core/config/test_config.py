@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import pytest
 import tomli_w
@@ -6,7 +7,7 @@ import tomli_w
 from support import ORIGINALS, ROOT
 from yoker import load_config
 from yoker.agents import load_agent_definition, validate_agent_definition
-from yoker.config import Home
+from yoker.config import Home, Mode
 from yoker.config.catalog import load_catalog
 from yoker.config.display import describe_config
 from yoker.config.setting_keys import declared, nest
@@ -26,7 +27,8 @@ def test_files_merge_deeply_in_order(home, project):
         '[chat.backend.ollama]\nmodel = "b"'
     )
     config = load_config(command="chat", overrides={"backend.ollama.parameters.seed": 3})
-    given = config.backend.ollama.parameters.model_dump(exclude_none=True)
+    parameters = config.backend.ollama.parameters
+    given = {name: getattr(parameters, name) for name in parameters.given}
     assert given == {"top_k": 2, "top_p": 0.1, "seed": 3}
     assert (config.backend.ollama.model, load_config().backend.ollama.model) == ("b", "a")
     assert config.permissions.deny == ["mkdir", "write"]
@@ -72,12 +74,12 @@ def test_files_merge_deeply_in_order(home, project):
 )
 def test_an_untrusted_folder_cannot_widen_anything(project, line):
     (project / "link").symlink_to(project.parent)
-    plain = load_config().model_dump()
+    plain = load_config().as_dict()
     (project / "yoker.toml").write_text(line)
     config = load_config()
-    assert config.model_dump() == plain
+    assert config.as_dict() == plain
     assert line.partition(" =")[0] in config.notices[0]
-    assert load_config("yoker.toml").model_dump() != plain
+    assert load_config("yoker.toml").as_dict() != plain
 
 
 @pytest.mark.parametrize(
@@ -118,9 +120,9 @@ def test_an_untrusted_folder_may_tune_and_narrow(project):
     ],
 )
 def test_what_needs_no_trust(project, line):
-    plain = load_config().model_dump()
+    plain = load_config().as_dict()
     (project / "yoker.toml").write_text(line)
-    assert (load_config().notices, load_config().model_dump() == plain) == ((), False)
+    assert (load_config().notices, load_config().as_dict() == plain) == ((), False)
 
 
 @pytest.mark.parametrize("line", ['backend.provider = "Olama"', 'backend.olama.model = "a"'])
@@ -145,13 +147,13 @@ def test_an_untrusted_folder_cannot_undo_what_the_user_narrowed(home, project):
         'tools_shared = 1\nlogging = {file = "audit.log", level = "info"}\n'
         '[backend]\nprovider = "lmstudio"\nollama.model = "big:cloud"'
     )
-    own = load_config().model_dump()
+    own = load_config().as_dict()
     (project / "yoker.toml").write_text(
         'permissions = {filesystem_paths = ["."], protected_files = []}\n'
         'tools = {git.allowed_commands = ["push"], write.max_size_kb = 2}\n'
         'logging.level = "error"\nbackend.provider = "ollama"'
     )
-    assert load_config().model_dump() == own
+    assert load_config().as_dict() == own
 
 
 def test_trust_holds_for_that_content_alone(project):
@@ -309,3 +311,39 @@ def test_a_broken_agent_definition_names_the_key(project):
 def test_a_withheld_address_shows_its_host_and_no_password(project, url, shown):
     (project / "yoker.toml").write_text(f'backend.lab.base_url = "{url}"')
     assert load_config().withheld.settings == (f'backend.lab.base_url = "{shown}"',)
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("max_rounds = 0", "max_rounds is wrong: write a number above 0."),
+        ("max_rounds = 1.5", "max_rounds is wrong: write a whole number."),
+        ('max_cost = "much"', "max_cost is wrong: write a number."),
+        ("max_cost = inf", "max_cost is wrong: write a finite number."),
+        ('ui.vim = "maybe"', "ui.vim is wrong: write true or false."),
+        ('ui.mode = "quiet"', "ui.mode is wrong: write one of interactive, batch."),
+        ('context.files = "a.md"', "context.files is wrong: write a list, such as"),
+        ("context.files = [1]", "context.files.0 is wrong: write a text, in quotes."),
+        ("backend.mine.api_key = 12345", "backend.mine.api_key is wrong: write a text, in quotes."),
+        ("backend.ollama.parameters.top_p = 2", "top_p is wrong: write a number from 0 to 1."),
+    ],
+)
+def test_a_wrong_value_is_named_with_what_to_write(line, why):
+    Path("mine.toml").write_text(line)
+    with pytest.raises(ConfigurationError) as raised:
+        load_config("mine.toml")
+    assert why in str(raised.value)
+
+
+def test_a_value_that_a_program_sets_is_checked_too():
+    config = load_config()
+    config.permissions.mode = " Plan "
+    config.backend.openai.api_key = "dummy-key"
+    config.backend.ollama.parameters.seed = str(2**63 + 1)
+    config.permissions.allow.append("bash(ls)")
+    assert config.permissions.mode is Mode.PLAN
+    assert config.backend.ollama.parameters.seed == 2**63 + 1
+    assert "dummy-key" not in repr(config.backend.openai)
+    assert load_config().permissions.allow == []
+    with pytest.raises(ValueError, match="max_round is wrong: there is no such setting"):
+        config.max_round = 3

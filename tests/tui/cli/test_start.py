@@ -28,10 +28,10 @@ REPORT = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=s
     ("code", "arguments", "libraries"),
     [
         (COMMAND, ["--help"], set()),
-        (COMMAND, ["config"], {"pydantic"}),
+        (COMMAND, ["config"], set()),
         (COMMAND, ["sessions"], {"msgspec"}),
-        (COMMAND, ["-p", "hello"], {"pydantic", "httpx", "filelock", *CORE}),
-        (APP, [], {"pydantic", "textual", "rich"}),
+        (COMMAND, ["-p", "hello"], {"httpx", "filelock", *CORE}),
+        (APP, [], {"textual", "rich"}),
     ],
     ids=["help", "config", "sessions", "oneshot", "app"],
 )

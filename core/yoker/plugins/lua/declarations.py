@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Json, PositiveInt
 
-from yoker.config.tables import suggestion
+from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError
-from yoker.plugins.lua.primitives import LuaOptions
+from yoker.plugins.lua.options import LuaOptions
 from yoker.plugins.lua.vm import LuaFunction, LuaSource
 from yoker.providers.base import ToolSpec
 from yoker.tools.extension import Defaults

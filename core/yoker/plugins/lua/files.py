@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from yoker.config.tables import Table
 from yoker.errors import PermissionViolationError, ToolError
 from yoker.files import making_parents, write_atomically
+from yoker.plugins.lua.options import LuaOptions
 from yoker.plugins.lua.vm import Primitives
 from yoker.secrets.masking import MASK
 from yoker.text import MAX_EDIT_BYTES, decode, encode, split_lines
@@ -22,11 +22,11 @@ from yoker.tools.extension import ExtensionHost
 MAX_READ_BYTES = 50_000_000
 
 
-class EditOptions(Table):
+class EditOptions(LuaOptions):
     replace_all: bool = False
 
 
-class GlobOptions(Table):
+class GlobOptions(LuaOptions):
     max_results: PositiveInt = 1000
 
 

@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from yoker.errors import ToolError
 from yoker.plugins.lua.files import LuaFiles
+from yoker.plugins.lua.options import LuaOptions
 from yoker.plugins.lua.vm import Primitives
 from yoker.process.environment import child_environment, is_withheld
 from yoker.process.program import Program, shell_argv
@@ -26,12 +27,6 @@ DEFAULT_OUTPUT_BYTES = 100_000
 
 logger = logging.getLogger("yoker.lua")
 logger.setLevel(logging.INFO)  # A script's log is wanted, whatever `logging.level` says.
-
-
-class LuaOptions(BaseModel):
-    """A table of options from a script. An unknown name in it is an error."""
-
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
 
 class ExecOptions(LuaOptions):

@@ -126,7 +126,7 @@ async def connect(
         try:
             opened = await stack.enter_async_context(_open(name, config, root, auth, on_change))
         except failures.WrongTransportError as first:
-            config = config.model_copy(update={"transport": "sse"})
+            config = config.with_values(transport="sse")
             try:
                 opened = await stack.enter_async_context(_open(name, config, root, auth, on_change))
             except ToolError as second:

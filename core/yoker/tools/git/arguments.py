@@ -42,7 +42,7 @@ class GitArguments(Record):
         return [option.partition("=")[2] for option in self.options if option.startswith(name)]
 
 
-def as_command_line(args: object) -> object:
+def as_command_line(args: object) -> str:
     """Return `args` as a command line.
 
     Models also send a list of words, or an object such as `{"n": 3, "oneline": true}`.
@@ -57,7 +57,7 @@ def as_command_line(args: object) -> object:
             if value := args.get(key):
                 words += value if isinstance(value, list) else [value]
         args = words
-    return shlex.join(map(str, args)) if isinstance(args, list) else args
+    return shlex.join(map(str, args)) if isinstance(args, list) else str(args)
 
 
 def parse_arguments(operation: str, args: str) -> GitArguments:

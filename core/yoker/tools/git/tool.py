@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
-import pydantic
-
 from yoker.cards import CallCard, argument_text
 from yoker.errors import PermissionViolationError
 from yoker.permissions.attempt import CommandScope
@@ -16,6 +14,7 @@ from yoker.tools.actions import Action
 from yoker.tools.annotations import Text, tool
 from yoker.tools.context import ToolContext
 from yoker.tools.git.arguments import as_command_line, parse_arguments
+from yoker.tools.parameters import ReadBy
 
 Operation = Literal["status", "log", "diff", "show", "branch", "add", "commit", "push"]
 
@@ -30,7 +29,9 @@ async def git(
     context: ToolContext,
     operation: Operation,
     args: Annotated[
-        str, Text("As on the command line: -m 'Fix it'"), pydantic.BeforeValidator(as_command_line)
+        str,
+        Text("As on the command line: -m 'Fix it'"),
+        ReadBy(as_command_line, {"type": "string"}),
     ] = "",
 ) -> Action:
     """Run git. Prefer this to bash."""
