@@ -1,6 +1,6 @@
 """What a conversation is made of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -121,6 +121,18 @@ def usage_of(messages: Iterable[Message]) -> Usage:
         if message.transcript:
             total += usage_of(message.transcript)
     return total
+
+
+def later_rounds(known: list[Message], messages: Sequence[Message]) -> Sequence[Message] | None:
+    """Return what follows `known` in `messages`, or None unless that is whole rounds.
+
+    A round begins with a reply. Nothing that is sent for it changes what was sent before it.
+    """
+    new = messages[len(known) :]
+    if not known or known[-1].role == "assistant" or (new and new[0].role != "assistant"):
+        return None
+    # This is quick, since a list compares its items by identity first.
+    return new if messages[: len(known)] == known else None
 
 
 def well_formed(text: str) -> str:

@@ -57,8 +57,6 @@ class Conversation(ABC):
         self._approver = approver
         self._offered: tuple[Tool, ...] = ()  # Some of these may be behind the search.
         self._search = session.extensions.new_tool_search()
-        if self._search:
-            self.model_client.as_sent = self._search.wrapped
         self._agent_tool = agent_tool(session.definitions, self._start_subagent, approver)
         self._noted_mode = session.mode  # This is the mode as the model last learned it.
         emit.handlers.append(event_logger(session.config.logging))
@@ -144,7 +142,10 @@ class Conversation(ABC):
         is_attended = self._approver is not None
         tools = worth_offering(self.tools, (self.definition and self.definition.tools) or ())
         self._offered = without_refused(tools, self._offered, self.session, is_attended=is_attended)
-        client.tools = self._search.offer(self._offered) if self._search else self._offered
+        if self._search:
+            client.offer(self._search.offer(self._offered), self._search.wrapped)
+        else:
+            client.offer(self._offered)
         self.tools = {**self.tools, **{tool.name: tool for tool in client.tools}}
 
     async def _fit_prompt(self) -> None:
@@ -158,7 +159,7 @@ class Conversation(ABC):
     async def _before_round(self) -> None:
         await self._fit_prompt()
         if self._search:
-            self.context.add(*self._search.begin_round(self.messages))
+            self.context.add(*self._search.begin_round(self.context.notes))
         # The model gets a note only on entering or leaving plan mode.
         if Mode.PLAN in (self.session.mode, self._noted_mode):
             self.context.add(*self._mode_notes())
@@ -172,14 +173,14 @@ class Conversation(ABC):
         problems = session.sources.problems
         known = len(problems)
         limit = self.tool_context.output_limit
-        notes = instruction_notes(session.instructions, session.sources.root, self.messages, limit)
+        notes = instruction_notes(session.instructions, session.sources.root, self.context, limit)
         self.context.add(*notes.values())
         for notice in (*(f"Following {name}." for name in notes), *problems[known:]):
             await self.emit(events.NoticeEvent(notice))
 
     def _mode_notes(self) -> list[Message]:
         self._noted_mode = self.session.mode
-        return mode_notes(self._noted_mode, self.messages)
+        return mode_notes(self._noted_mode, self.context.notes)
 
     def _respell(self, call: ToolCall) -> Respelled:
         session = self.session

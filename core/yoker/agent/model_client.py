@@ -14,13 +14,14 @@ from yoker.agent.summary import Summariser
 from yoker.agent.warm_up import ModelWarmer
 from yoker.config import Config
 from yoker.context import ContextManager
-from yoker.context.history import in_window, repair
+from yoker.context.history import RoundCache, in_window, repair
 from yoker.context.window import opening_tokens, tokens_in, tokens_used
 from yoker.errors import ContextOverflowError, ProviderError, ValidationError
 from yoker.messages import Message
 from yoker.model_info import ModelInfo
 from yoker.providers import Provider, Request, ToolSpec
 from yoker.providers.base import LocalRunner, Unloader
+from yoker.providers.encoded_history import EncodedHistory
 from yoker.settings import ThinkingMode
 from yoker.tools import Tool
 
@@ -42,10 +43,21 @@ class ModelClient:
     info: ModelInfo | None = None
     # A level that the user gave must suit the first model. Later ones get their nearest.
     must_check_reasoning: bool = False
-    as_sent: Callable[[Sequence[Message]], Sequence[Message]] | None = None  # It rewrites history.
 
     def __post_init__(self) -> None:
         self.warm_up = ModelWarmer(self.provider)
+        self.offer(self.tools)
+        self._encoded = EncodedHistory()
+
+    def offer(
+        self,
+        tools: Collection[Tool],
+        rewrite: Callable[[Sequence[Message]], Sequence[Message]] = list,
+    ) -> None:
+        """Offer `tools` from now on. `rewrite` makes the history's calls agree with them."""
+        self.tools = tools
+        self._rewrite = rewrite
+        self._as_sent = RoundCache(lambda messages: rewrite(repair(messages)))
 
     @property
     def name(self) -> str:
@@ -137,7 +149,7 @@ class ModelClient:
             return None
         if self.tokens_used() > compaction.nearly_full(info.window):  # The history will change.
             return None
-        return self._request(info, repair([*self.context.messages, *notes]))
+        return self._request(info, self._as_sent([*self.context.messages, *notes]))
 
     async def draft_summary(self) -> str:
         """Return the model's summary of the conversation, and change nothing."""
@@ -178,17 +190,17 @@ class ModelClient:
             info.window,
             opening,
             self.tokens_used() / estimated,
-            lambda messages: self._ask_silently(self._request(info, messages)),
+            lambda messages: self._ask_silently(self._request(info, self._rewrite(messages))),
             lambda messages: self._ask_silently(Request(info, messages, (), think=False)),
         )
 
     def _request(self, info: ModelInfo, messages: Sequence[Message]) -> Request:
-        messages = self.as_sent(messages) if self.as_sent else messages
         think = info.thinking and self.thinking is not ThinkingMode.OFF
         return Request(info, [self.system, *messages], self.offered_tools, think, self.reasoning)
 
     async def _ask(self, info: ModelInfo, keep_partial: Callable[[Message], None]) -> Message:
-        request = self._request(info, repair(self.context.messages))
+        request = self._request(info, self._as_sent(self.context.messages))
+        request = replace(request, encoded=self._encoded)
         show_thinking = self.thinking is not ThinkingMode.SILENT
         reply_emitter = ReplyEmitter(self.emit, show_thinking)
         await self.emit(events.RequestEvent(info.name, self.tokens_used()))

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from yoker.agents.instructions import Instructions
+from yoker.context import ContextManager
 from yoker.context.essentials import INSTRUCTIONS_HEADING
-from yoker.context.history import in_window
 from yoker.context.shortening import without_middle
 from yoker.messages import Message, ToolCall, note
 
@@ -20,14 +20,14 @@ MAX_COMMAND_WORDS = 100
 
 
 def instruction_notes(
-    instructions: Instructions, root: Path, messages: Sequence[Message], limit: int
+    instructions: Instructions, root: Path, context: ContextManager, limit: int
 ) -> dict[str, Message]:
     """Return a note for each file that the latest round has made relevant, by the file's name."""
-    paths = dict.fromkeys(_touched(root, messages))
+    paths = dict.fromkeys(_touched(root, context.messages))
     files = dict.fromkeys(file for path in paths for file in instructions.for_path(path))
     if not files:
         return {}
-    given = [m.attached if m.compacts else m.content for m in in_window(messages) if m.note]
+    given = [m.attached if m.compacts else m.content for m in context.notes]
     notes = {}
     for file in files:
         heading = f"{INSTRUCTIONS_HEADING}{file.label}, for work on {file.scope}:\n"

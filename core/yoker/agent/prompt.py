@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from yoker.agents.instructions import Instruction
 from yoker.context.essentials import INSTRUCTIONS_HEADING
-from yoker.context.history import in_window
 from yoker.messages import Message, note
 from yoker.settings import Mode
 from yoker.tools.spellings.plans import PLAN_HEADING
@@ -30,14 +29,14 @@ def system_prompt(base: str, files: Sequence[Instruction]) -> str:
     return "\n\n".join([base, *parts])
 
 
-def mode_notes(mode: Mode, history: Sequence[Message]) -> list[Message]:
+def mode_notes(mode: Mode, notes: Sequence[Message]) -> list[Message]:
     """Return a note for the model if plan mode has begun or ended since the last such note."""
     current = PLAN_BEGINS if mode is Mode.PLAN else PLAN_ENDS
-    return [] if _last_mode_note(history) == current else [note(current)]
+    return [] if _last_mode_note(notes) == current else [note(current)]
 
 
-def _last_mode_note(history: Sequence[Message]) -> str:
-    for message in reversed(in_window(history)):
-        if message.note and message.content.startswith("Plan mode is "):
+def _last_mode_note(notes: Sequence[Message]) -> str:
+    for message in reversed(notes):
+        if message.content.startswith("Plan mode is "):
             return message.content
     return PLAN_ENDS

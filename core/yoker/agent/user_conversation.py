@@ -90,7 +90,8 @@ class UserConversation(Conversation):
         await self._fit_prompt()
         self._offer_tools()
         notes = environment.date_notes(self.context.start, self.messages)
-        return self.model_client.next_opening(notes + mode_notes(self.session.mode, self.messages))
+        notes += mode_notes(self.session.mode, self.context.notes)
+        return self.model_client.next_opening(notes)
 
     async def _name_unoffered_tools(self) -> None:
         """Tell the user of tools that they have set up, but that the model will not hear of."""

@@ -1,10 +1,10 @@
 """The one place where history is made fit to send."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from yoker.context.shortening import blanked, cut
-from yoker.messages import Message, ToolCall, result_of
+from yoker.messages import Message, ToolCall, later_rounds, result_of
 
 SUMMARY_HEADING = "This is a summary of the conversation so far. Go on from it."
 INTERRUPTED = "Interrupted: this call may or may not have run. Check before you rely on it."
@@ -78,6 +78,29 @@ def repair(messages: Sequence[Message]) -> list[Message]:
         for message in with_every_result(in_window(messages))
         if message.role != "assistant" or message.tool_calls or message.content.strip()
     ]
+
+
+def notes_in_window(messages: Sequence[Message]) -> list[Message]:
+    return [message for message in in_window(messages) if message.note]
+
+
+class RoundCache:
+    """Applies a function such as `repair` to a growing conversation, once for each round."""
+
+    def __init__(self, convert: Callable[[Sequence[Message]], Sequence[Message]]) -> None:
+        self._convert = convert
+        self._known: list[Message] = []
+        self._result: list[Message] = []
+
+    def __call__(self, messages: Sequence[Message]) -> Sequence[Message]:
+        new = later_rounds(self._known, messages)
+        if new is None or any(message.compacts or message.blanks for message in new):
+            new = messages
+            self._known = []
+            self._result = []
+        self._result = [*self._result, *self._convert(new)]
+        self._known += new
+        return self._result
 
 
 def _as_sent(message: Message) -> Message:

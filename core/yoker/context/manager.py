@@ -17,6 +17,7 @@ from yoker.context.entries import (
     start_line,
     usage_line,
 )
+from yoker.context.history import RoundCache, notes_in_window
 from yoker.context.log import SessionLog
 from yoker.errors import ValidationError
 from yoker.files import current_folder
@@ -49,6 +50,7 @@ class ContextManager:
         self.start = ""  # The system prompt says this of the date and git. A log gets it likewise.
         self.project_root: Path | None = None  # A log names this folder, or else the workspace.
         self._branch = Branch()
+        self._notes_in = RoundCache(notes_in_window)
 
     @property
     def working_mode(self) -> str:
@@ -63,6 +65,11 @@ class ContextManager:
     @property
     def messages(self) -> Sequence[Message]:
         return self._branch.messages
+
+    @property
+    def notes(self) -> Sequence[Message]:
+        """The notes that the model still has in its window."""
+        return self._notes_in(self.messages)
 
     @cached_property
     def review(self) -> ReviewStore:

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -11,6 +11,7 @@ from yoker.messages import Message, ToolCall
 from yoker.providers import model_table
 from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import tool_calls
+from yoker.providers.encoded_history import HistoryEncoder, JsonArray, to_json
 from yoker.providers.exchange import (
     LEVELS,
     LOCAL_WINDOW,
@@ -37,6 +38,7 @@ CLAUDE_WINDOW = 200_000
 DEFAULT_OUTPUT = 8192  # The API requires a limit.
 MAX_OUTPUT = 32_000  # The limit is reserved in the window, so more is sent only on request.
 MIN_BUDGET = 1024
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 REASONS: dict[str, Reason] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -89,13 +91,10 @@ class AnthropicProvider(RemoteProvider):
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in exchange.request.tools
         ]
-        turns, prefix = _turns(exchange, [system, tools])
+        encoder = AnthropicEncoder(exchange.request.model.name, json.dumps([system, tools]))
+        turns, encoder = exchange.history(encoder)
         if "cache" not in exchange.refused:
-            # The last mark writes the cache. The one before finds it, however long the last turn.
-            user_turns = [turn["content"] for turn in turns if turn["role"] == "user"]
-            for blocks in (system, *user_turns[-2:]):
-                if blocks:
-                    blocks[-1] = blocks[-1] | {"cache_control": {"type": "ephemeral"}}
+            _mark_for_cache(system, turns)
         limit = exchange.output_limit("max_tokens") or _default_limit(exchange)
         thinking = _thinking(exchange, limit)
         thinks = thinking.get("type") in ("adaptive", "enabled")
@@ -112,7 +111,7 @@ class AnthropicProvider(RemoteProvider):
             output_config=present(effort=effort),
             **exchange.settings("stop_sequences", *sampling),
         )
-        return "/messages", body, AnthropicDecoder(prefix)
+        return "/messages", body, AnthropicDecoder(encoder.prefix.hexdigest())
 
 
 def _facts(model_id: str, row: Json) -> Facts:
@@ -176,25 +175,43 @@ def _thinking(exchange: Exchange, limit: int) -> Json:
     return {"type": "enabled", "budget_tokens": max(MIN_BUDGET, min(tokens, limit - 1))}
 
 
-def _turns(exchange: Exchange, opening: object) -> tuple[list[Json], str]:
-    """Return the messages, and a digest of all that the reply will follow.
+@dataclass
+class AnthropicEncoder(HistoryEncoder):
+    """Encodes the turns, and keeps a digest of all that the next reply will follow.
 
     A signature holds only after the very prefix that it was made for. So thinking is left out
     where compaction, a new system prompt or other tools have changed what precedes it.
     """
-    turns: list[Json] = []
-    prefix = hashlib.sha256(json.dumps(opening).encode())
-    for message in portable(exchange.messages, exchange.request.model.name):
-        blocks = _blocks(message, prefix.hexdigest())
-        if not blocks:
-            continue
-        prefix.update(json.dumps(blocks).encode())
-        role = "assistant" if message.role == "assistant" else "user"
-        if turns and turns[-1]["role"] == role:
-            turns[-1]["content"] += blocks
-        else:
-            turns.append({"role": role, "content": blocks})
-    return turns, prefix.hexdigest()
+
+    opening: str
+
+    def __post_init__(self) -> None:
+        self.prefix = hashlib.sha256(self.opening.encode())
+
+    def encode(self, messages: Iterable[Message]) -> Iterable[Json]:
+        turns: list[Json] = []
+        for message in portable(messages, self.model, self.call_ids):
+            blocks = _blocks(message, self.prefix.hexdigest())
+            if not blocks:
+                continue
+            self.prefix.update(json.dumps(blocks).encode())
+            role = "assistant" if message.role == "assistant" else "user"
+            if turns and turns[-1]["role"] == role:
+                turns[-1]["content"] += blocks
+            else:
+                turns.append({"role": role, "content": blocks})
+        return turns
+
+
+def _mark_for_cache(system: list[Json], turns: JsonArray) -> None:
+    """The last mark writes the cache. The one before finds it, however long the last turn."""
+    if system:
+        system[-1] |= CACHE_MARK
+    for place in range(len(turns))[-4:]:  # The roles alternate, so two of these are the user's.
+        turn = json.loads(turns[place])
+        if turn["role"] == "user":
+            turn["content"][-1] |= CACHE_MARK
+            turns[place] = to_json(turn)
 
 
 def _blocks(message: Message, prefix: str) -> list[Json]:

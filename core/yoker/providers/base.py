@@ -1,10 +1,12 @@
 """The interface between the agent and a model."""
 
 from collections.abc import AsyncGenerator, Sequence
+from dataclasses import field
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from yoker.messages import Message, ToolCall
 from yoker.model_info import ModelInfo
+from yoker.providers.encoded_history import EncodedHistory
 from yoker.record import Record
 
 
@@ -25,6 +27,8 @@ class Request(Record):
     think: bool
     reasoning: str = ""  # It is one of the model's levels; "" leaves it to the server.
     max_tokens: int | None = None  # It outranks the user's limit on the reply.
+    # The requests of one conversation share this, so that each message is encoded once.
+    encoded: EncodedHistory = field(default_factory=EncodedHistory, compare=False, repr=False)
 
 
 class TextDelta(NamedTuple):

@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 
 
 class ChatGPTProvider(ResponsesProvider):
+    namespace = NAMESPACE["name"]
+
     def __init__(self, connection: Connection, account_file: Path) -> None:
         super().__init__(connection)
         self._access_token = partial(access_token, account_file, connection.base_url)
@@ -45,9 +47,6 @@ class ChatGPTProvider(ResponsesProvider):
         body = {name: value for name, value in body.items() if name not in UNSUPPORTED_FIELDS}
         if "tools" in body:  # A plan takes functions only inside a namespace.
             body["tools"] = [NAMESPACE | {"tools": body["tools"]}]
-        for item in body.get("input", ()):
-            if item["type"] == "function_call":
-                item["namespace"] = NAMESPACE["name"]
         return path, body, ResponsesDecoder(output_limit=None)
 
     def _is_free(self, name: str) -> bool:

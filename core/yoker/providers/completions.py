@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from yoker.errors import ProviderError
 from yoker.messages import Message, ToolCall
 from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import Fragments
+from yoker.providers.encoded_history import HistoryEncoder
 from yoker.providers.exchange import Decoder, Exchange, Json, Reason, present
 from yoker.providers.framing import count_of, text_of
 from yoker.providers.history import Slot, images_after_results, pack, parts, portable, unpack
@@ -39,10 +40,6 @@ class CompletionsProvider(OpenAIHost):
                 "Disable an MCP server, or switch with /model."
             )
         is_mistral = bool(MISTRAL.search(exchange.model_id))
-        messages = images_after_results(exchange.messages)
-        messages = portable(messages, request.model.name, short=is_mistral)
-        if is_mistral:
-            messages = _with_reply_after_results(messages)
         # OpenAI's reasoning models know only the new name, and many hosts only the old.
         uses_new_name = dialect == "openai" or "max_completion_tokens" in exchange.parameters
         limit = exchange.output_limit("max_completion_tokens", "max_tokens")
@@ -57,9 +54,10 @@ class CompletionsProvider(OpenAIHost):
         # Without this, MiniMax writes its thinking into the text, and wants it back there.
         splits = exchange.entry.reasoning_split
         splits = dialect == "minimax" if splits is None else splits
+        messages, _ = exchange.history(CompletionsEncoder(request.model.name, is_mistral, field))
         body = present(
             model=exchange.model_id,
-            messages=[_message(message, field) for message in _alternating(messages)],
+            messages=messages,
             tools=[{"type": "function", "function": vars(tool)} for tool in request.tools],
             stream=True,
             stream_options=None if "usage" in exchange.refused else {"include_usage": True},
@@ -88,6 +86,19 @@ def _reasoning(exchange: Exchange) -> Json:
         default = {"enabled": True} if exchange.request.think else {}
         return {"reasoning": present(effort=effort) or default}
     return {"reasoning_effort": effort}
+
+
+@dataclass
+class CompletionsEncoder(HistoryEncoder):
+    is_mistral: bool
+    thinking_field: str
+
+    def encode(self, messages: Iterable[Message]) -> Iterable[Json]:
+        messages = images_after_results(messages)
+        messages = portable(messages, self.model, self.call_ids, short=self.is_mistral)
+        if self.is_mistral:
+            messages = _with_reply_after_results(messages)
+        return (_message(message, self.thinking_field) for message in _alternating(messages))
 
 
 def _with_reply_after_results(messages: Iterable[Message]) -> Iterator[Message]:

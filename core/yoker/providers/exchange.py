@@ -1,11 +1,13 @@
 """One request and its reply, as a wire protocol sees them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, Protocol
 
 from yoker.config.connection import ModelEntry
-from yoker.messages import Message
 from yoker.providers.base import Delta, Request, Words
+from yoker.providers.encoded_history import Encoder, JsonArray
+from yoker.providers.history import adapted
 from yoker.record import Record
 
 Json = dict[str, Any]
@@ -38,7 +40,6 @@ class Exchange(Record):
     """A request, with all that a protocol needs to encode it."""
 
     request: Request
-    messages: Sequence[Message]  # These are the request's, adapted to the model.
     model_id: str
     entry: ModelEntry
     facts: Facts
@@ -47,7 +48,16 @@ class Exchange(Record):
 
     @property
     def system(self) -> str:
-        return "\n\n".join(m.content for m in self.messages if m.role == "system" and m.content)
+        prompts = [m.content for m in self.request.messages if m.role == "system"]
+        return "\n\n".join(filter(None, prompts))
+
+    def history(self, encoder: Encoder) -> tuple[JsonArray, Encoder]:
+        """Return the messages, adapted to the model and encoded, and the encoder that did it."""
+        request = self.request
+        vision = request.model.vision and "images" not in self.refused
+        replays = "replay" not in self.refused
+        adapt = partial(adapted, model=encoder.model, vision=vision, replays=replays)
+        return request.encoded.update(request.messages, encoder, adapt, (vision, replays))
 
     def settings(self, *names: str) -> Json:
         """Return those of the named parameters that the user set."""

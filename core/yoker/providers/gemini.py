@@ -1,7 +1,8 @@
 """Google's Gemini API."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
 from yoker.errors import ProviderError
@@ -9,6 +10,7 @@ from yoker.messages import Message, ToolCall
 from yoker.providers import model_table
 from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import tool_calls
+from yoker.providers.encoded_history import HistoryEncoder
 from yoker.providers.exchange import (
     USUAL_LEVELS,
     Decoder,
@@ -79,9 +81,16 @@ class GeminiProvider(RemoteProvider):
             {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters}
             for t in exchange.request.tools
         ]
+        encoder = GeminiEncoder(
+            exchange.request.model.name,
+            has_images_in_results=bool(WITH_IMAGES_IN_RESULTS.search(exchange.model_id)),
+            must_sign=exchange.facts.dialect == "level",
+        )
+        contents, _ = exchange.history(encoder)
+        system = exchange.system
         body = present(
-            systemInstruction={"parts": [{"text": exchange.system}]} if exchange.system else None,
-            contents=_contents(exchange),
+            systemInstruction={"parts": [{"text": system}]} if system else None,
+            contents=contents,
             tools=[{"functionDeclarations": declarations}] if declarations else None,
             safetySettings=list(parameters.get("safety_settings") or ()),
             generationConfig=present(
@@ -107,16 +116,25 @@ def _thinking(exchange: Exchange) -> Json:
     return config | present(thinkingBudget=budget(level) if level else automatic)
 
 
-def _contents(exchange: Exchange) -> list[Json]:
+@dataclass
+class GeminiEncoder(HistoryEncoder):
+    has_images_in_results: bool
+    must_sign: bool
+
+    def encode(self, messages: Iterable[Message]) -> Iterable[Json]:
+        messages = portable(messages, self.model, self.call_ids)
+        if not self.has_images_in_results:
+            messages = images_after_results(messages)
+        return _contents(messages, self.must_sign)
+
+
+def _contents(messages: Iterable[Message], must_sign: bool) -> list[Json]:
     contents: list[Json] = []
     given_ids: dict[str, str] = {}  # Only an id that Gemini gave goes back to it.
     previous = ""
-    messages = portable(exchange.messages, exchange.request.model.name)
-    if not WITH_IMAGES_IN_RESULTS.search(exchange.model_id):
-        messages = images_after_results(messages)
     for message in messages:
         if message.role == "assistant":
-            encoded = list(_reply_parts(message, given_ids, exchange.facts.dialect == "level"))
+            encoded = list(_reply_parts(message, given_ids, must_sign))
         elif message.role == "tool":
             response = {"output" if message.status == "done" else "error": message.content}
             result = present(id=given_ids.get(message.call_id), name=message.tool_name)

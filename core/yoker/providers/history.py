@@ -17,11 +17,15 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
 
 
-def adapted(messages: Iterable[Message], model: str, *, vision: bool) -> Iterator[Message]:
+def adapted(
+    messages: Iterable[Message], model: str, *, vision: bool, replays: bool
+) -> Iterator[Message]:
     """Yield the messages without another model's reasoning, or images that this cannot see."""
     for message in messages:
         if message.model != model and (message.replay or message.thinking):
             message = replace(message, replay="", thinking="")
+        if message.replay and not replays:
+            message = replace(message, replay="")
         if message.images and not vision:
             message = replace(message, content=f"{message.content}\n\n{NO_VISION}", images=())
         yield message
@@ -45,13 +49,16 @@ def images_after_results(messages: Iterable[Message]) -> Iterator[Message]:
         yield Message("user", IMAGES_OF_RESULTS, images=images, note=True)
 
 
-def portable(messages: Iterable[Message], model: str, *, short: bool = False) -> Iterator[Message]:
+def portable(
+    messages: Iterable[Message], model: str, taken: set[str], *, short: bool = False
+) -> Iterator[Message]:
     """Yield the messages with call ids and tool names that every server accepts.
 
     Mistral wants its ids `short`. A new id depends only on what precedes it, so prompt caches hold.
+    `taken` has the ids of the earlier rounds, and gets those of these.
     """
     accepted = re.compile(r"[A-Za-z0-9]{9}" if short else r"[A-Za-z0-9_-]{1,40}")
-    taken = {""}
+    taken.add("")
     sent_as: dict[str, str] = {}
     for message in messages:
         if message.tool_calls:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from yoker.config.display import embedded_keys
 from yoker.config.schema import is_loopback
 from yoker.errors import NetworkError, ProviderError
-from yoker.messages import well_formed
+from yoker.providers.encoded_history import body_to_json
 from yoker.providers.framing import FrameTooLongError, Lines, arrivals
 from yoker.providers.refusals import RefusalError
 from yoker.secrets.masking import STARS, Masker
@@ -122,7 +122,7 @@ class Endpoint:
         if query := urlsplit(self._base_url).query:  # httpx would put the path after it.
             path += f"{'&' if '?' in path else '?'}{query}"
         method = "GET" if body is None else "POST"
-        content = None if body is None else well_formed(json.dumps(body, ensure_ascii=False))
+        content = None if body is None else body_to_json(body)
         timeout = httpx.Timeout(seconds, connect=CONNECT_SECONDS)
         client.headers.update(self._headers)  # The token may be newer than the client.
         try:

@@ -1,7 +1,7 @@
 """Ollama's native API."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +10,7 @@ from yoker.errors import ProviderError
 from yoker.messages import Message
 from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import tool_calls
+from yoker.providers.encoded_history import HistoryEncoder
 from yoker.providers.exchange import USUAL_LEVELS, Decoder, Exchange, Facts, Json, present
 from yoker.providers.framing import Lines, count_of, text_of
 from yoker.providers.history import images_after_results
@@ -75,9 +76,10 @@ class OllamaProvider(RemoteProvider):
         options = exchange.settings("temperature", *exchange.parameters)
         options |= present(num_ctx=request.model.window, num_predict=exchange.output_limit())
         level = exchange.level() if request.think or exchange.facts.dialect else ""
+        messages, _ = exchange.history(OllamaEncoder(request.model.name))
         body = {
             "model": exchange.model_id,
-            "messages": list(map(_message, images_after_results(exchange.messages))),
+            "messages": messages,
             "tools": [{"type": "function", "function": vars(tool)} for tool in request.tools],
             "think": level or request.think,
             "options": options,
@@ -136,8 +138,12 @@ def window_for(shown: dict[str, Any], wanted: int | None, hosted: bool) -> int:
     return min(trained, next(fitting, WINDOWS[-1]))
 
 
+class OllamaEncoder(HistoryEncoder):
+    def encode(self, messages: Iterable[Message]) -> Iterable[Json]:
+        return map(_message, images_after_results(messages))
+
+
 def _message(message: Message) -> Json:
-    """Encode a message. Each round encodes all of them, so this builds nothing that is empty."""
     encoded: Json = {"role": message.role, "content": message.content}
     if message.thinking:
         encoded["thinking"] = message.thinking

@@ -112,7 +112,7 @@ def cache_key(exchange: Exchange) -> str:
     """Return a key that stays the same in a conversation, so that it reaches the same cache."""
     if "cache" in exchange.refused:
         return ""
-    return digest([message.content for message in exchange.messages[:2]])
+    return digest([message.content for message in exchange.request.messages[:2]])
 
 
 def data_url(image: Image) -> str:

@@ -25,7 +25,6 @@ from yoker.model_info import ModelInfo
 from yoker.providers.base import Delta, Finish, Request, Words
 from yoker.providers.exchange import Decoder, Exchange, Facts, Json
 from yoker.providers.framing import Lines, ServerSentEvents
-from yoker.providers.history import adapted
 from yoker.providers.http import Endpoint, GarbledError, bearer
 from yoker.providers.prices import Pricing
 from yoker.providers.refusals import RefusalError, StreamError
@@ -228,15 +227,9 @@ class RemoteProvider(ABC):
     def _exchange(self, name: str, request: Request, refused: frozenset[str]) -> Exchange:
         entry = self._connection.entry(name)
         facts = self._known[name]
-        vision = request.model.vision and "images" not in refused
-        messages = list(adapted(request.messages, request.model.name, vision=vision))
-        if "replay" in refused:
-            messages = [replace(message, replay="") for message in messages]
         request = replace(request, tools=[with_plain_root(tool) for tool in request.tools])
         parameters = self._connection.parameters
-        return Exchange(
-            request, messages, entry.model_id or name, entry, facts, parameters, refused
-        )
+        return Exchange(request, entry.model_id or name, entry, facts, parameters, refused)
 
     def _broken_off(self) -> NetworkError:
         return NetworkError(

@@ -1,11 +1,13 @@
 """OpenAI's Responses API. Nothing is stored on the server: each request holds the history."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from yoker.messages import Message, ToolCall
 from yoker.providers.base import Delta, Finish, TextDelta, ThinkingDelta, Words
 from yoker.providers.calls import tool_calls
+from yoker.providers.encoded_history import HistoryEncoder
 from yoker.providers.exchange import Decoder, Exchange, Json, Reason, present
 from yoker.providers.framing import count_of, text_of
 from yoker.providers.history import Slot, pack, parts, portable, unpack
@@ -15,9 +17,11 @@ from yoker.providers.refusals import BEGAN_AGAIN, StreamError
 
 
 class ResponsesProvider(OpenAIHost):
+    namespace = ""  # Calls name this, where the tools are inside one.
+
     def _encode(self, exchange: Exchange) -> tuple[str, Json, Decoder]:
         request = exchange.request
-        messages = portable(exchange.messages, request.model.name)
+        items, _ = exchange.history(ResponsesEncoder(request.model.name, self.namespace))
         limit = exchange.output_limit("max_completion_tokens", "max_tokens")
         sampling = exchange.settings("temperature", "top_p")
         # Some models reason only when asked, and then refuse a temperature.
@@ -28,7 +32,7 @@ class ResponsesProvider(OpenAIHost):
         body = present(
             model=exchange.model_id,
             instructions=exchange.system,
-            input=[item for message in messages for item in _items(message)],
+            input=items,
             # A strict tool has no optional arguments.
             tools=[{"type": "function", **vars(tool), "strict": False} for tool in request.tools],
             stream=True,
@@ -40,6 +44,17 @@ class ResponsesProvider(OpenAIHost):
             **sampling,
         )
         return "/responses", body, ResponsesDecoder(limit)
+
+
+@dataclass
+class ResponsesEncoder(HistoryEncoder):
+    namespace: str
+
+    def encode(self, messages: Iterable[Message]) -> Iterator[Json]:
+        for message in portable(messages, self.model, self.call_ids):
+            for item in _items(message):
+                is_call = item["type"] == "function_call"
+                yield item | present(namespace=self.namespace) if is_call else item
 
 
 def _items(message: Message) -> list[Json]:

@@ -2,9 +2,11 @@
 
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
+from yoker.providers import framing
 from yoker.providers.calls import Fragments, tool_calls
 from yoker.providers.framing import MAX_FRAME_BYTES, FrameTooLongError, Lines, ServerSentEvents
 
@@ -109,3 +111,28 @@ def test_fragments_join_into_the_calls_that_were_meant(host):
 )
 def test_arguments(written, arguments):
     assert [call.arguments for call in tool_calls("id", "tool", written)] == arguments
+
+
+async def test_only_a_steady_trickle_is_read_in_batches(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    pauses = []
+
+    async def sleep(seconds):
+        pauses.append(seconds)
+
+    monkeypatch.setattr(framing, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(framing, "asyncio", SimpleNamespace(sleep=sleep))
+    trickle = framing.Trickle()
+
+    async def pauses_in(count, size, apart):
+        pauses.clear()
+        for _ in range(count):
+            clock.now += apart
+            await trickle.pause_after(b"x" * size)
+        return pauses
+
+    assert await pauses_in(20, size=100, apart=0.005) == []  # These are the first words.
+    assert await pauses_in(3, size=100, apart=0.005) == [0.025] * 3
+    assert await pauses_in(500, size=100, apart=0) == []  # These had gathered in a buffer.
+    assert await pauses_in(100, size=8000, apart=0.005) == []  # This is a burst.
+    assert await pauses_in(21, size=100, apart=0.005) == [0.025]

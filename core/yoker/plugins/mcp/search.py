@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from yoker.context.history import in_window
 from yoker.errors import ToolError
 from yoker.messages import Message, ToolCall, note
 from yoker.plugins.mcp.ranking import ranked
@@ -88,12 +87,12 @@ class ToolSearch:
         listed = (t for t in tools if t.name not in hidden and not isinstance(t, SearchTool))
         return (*listed, *self._own_tools)
 
-    def begin_round(self, history: Sequence[Message]) -> list[Message]:
+    def begin_round(self, notes: Sequence[Message]) -> list[Message]:
         """Return notes of what has changed, and of the instructions that the window lacks."""
         self._has_begun = True
         texts = _instructions(self._listed.values())
         if texts:
-            known = {message.content for message in in_window(history) if message.note}
+            known = {message.content for message in notes}
             texts = [text for text in texts if text not in known]
         texts += self._news
         self._news = []
