@@ -27,6 +27,7 @@ class GrepQuery(NamedTuple):
     pattern: str
     context_lines: int = 0
     suffix: str = ""
+    counts: bool = False  # Each file then gives one line, whose `number` counts its matches.
 
 
 class FoundLine(NamedTuple):
@@ -260,8 +261,9 @@ async def _grep(
 ) -> AsyncGenerator[FoundLine, None]:
     pattern = query.pattern
     regex = f"(*ANYCRLF){pattern}" if "$" in pattern else pattern  # So `$` stops at a CR.
-    form = ["--no-color", "--no-full-name", "--line-number", "--column", "-z", "-I"]
-    command = ["grep", "--no-index", *form, f"-C{query.context_lines}", "-P", "-e", regex, *scope]
+    lines = ["--line-number", "--column", f"-C{query.context_lines}"]
+    form = ["--no-color", "--no-full-name", "-z", "-I", *(["--count"] if query.counts else lines)]
+    command = ["grep", "--no-index", *form, "-P", "-e", regex, *scope]
     records = git_records(top, folder, command, b"\n", max_bytes=max_bytes)
     async with contextlib.aclosing(records):
         name_start = ""
@@ -272,7 +274,8 @@ async def _grep(
                 if "\0" not in record:  # The file's name has a newline in it.
                     name_start += record + "\n"
                     continue
-                name, number, rest = (name_start + record).split("\0", 2)
+                name, _, rest = (name_start + record).partition("\0")
+                number, _, rest = rest.partition("\0")
                 name_start = ""
                 column, is_match, text = rest.partition("\0")
                 if is_match and column.isdecimal():

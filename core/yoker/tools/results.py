@@ -15,23 +15,29 @@ from yoker.tools.schema import ToolResult
 class Findings:
     """Collects result lines until their number, their size or the time reaches its limit."""
 
-    def __init__(self, context: ToolContext, folder: Path, max_lines: int) -> None:
+    def __init__(self, context: ToolContext, folder: Path, max_lines: int, offset: int = 0) -> None:
         self.lines: list[str] = []
         self.is_cut = False
         self._count = 0  # Lines of context do not count.
         self.remark = ""
         self.prefix = os.path.join(context.workspace.relative(folder), "").removeprefix("./")
         self._max_lines = max_lines
+        self._offset = offset
+        self._skipped = 0
         self._room = context.output_limit - 400  # The remark and the advice need some room too.
         self._seconds = context.config.search.timeout_ms / 1000
 
     def clear(self) -> None:
         self._room += sum(len(line) + 1 for line in self.lines)
         self.lines.clear()
+        self._skipped = 0
         self._count = 0
 
     def add(self, line: str, *, counts: bool = True) -> bool:
         """Keep a line that starts with a name in the folder. Return False once there is no room."""
+        if self._skipped < self._offset:
+            self._skipped += counts
+            return True
         line = readable(self.prefix + line)
         self._room -= len(line) + 1
         self.is_cut = (counts and self._count == self._max_lines) or self._room < 0
@@ -62,6 +68,7 @@ class Findings:
         if self.is_cut:
             advice = f"[Stopped after {count}. {for_the_rest}, to see the rest.]"
         elif not lines:
-            lines = [f"No {many}{if_none}."]
+            after = f" after the first {self._skipped}" if self._skipped else ""
+            lines = [f"No {many}{if_none}{after}."]
         text = "\n".join(filter(None, [*lines, readable(self.remark), advice]))
         return ToolResult(result=text, summary=f"first {count}" if self.is_cut else count)

@@ -17,6 +17,7 @@ from yoker.tools.context import ToolContext
 from yoker.tools.excerpts import excerpt, masker_for_file
 from yoker.tools.git_records import BigFileError, GitError
 from yoker.tools.globs import file_filter, fixed_suffix, glob_matcher
+from yoker.tools.parameters import Unlisted
 from yoker.tools.results import Findings
 from yoker.tools.schema import ToolResult
 
@@ -24,6 +25,8 @@ MAX_PATTERN_CHARACTERS = 10_000
 MAX_CONTEXT_LINES = 50
 MAX_NAMED_FILE_BYTES = 1_000_000_000
 BASE64 = re.compile(r"[A-Za-z\d+/]{16}")
+
+OutputMode = Literal["content", "files_with_matches", "count"]
 
 
 @tool(effect=Effect.READ, card=search_card)
@@ -35,6 +38,10 @@ async def search(
     type: Literal["content", "filename"] = "content",
     glob: Annotated[str, Text("Only such files")] = "",
     context: Annotated[int, Text("Lines around each match")] = 0,
+    # These are not offered. They are for the models that know Claude Code's Grep.
+    output_mode: Unlisted[OutputMode] = "content",
+    head_limit: Unlisted[int] = 0,
+    offset: Unlisted[int] = 0,
 ) -> ToolResult:
     """Search files by content (the default) or by name."""
     if not (path.is_dir() or (path.is_file() and type == "content")):
@@ -43,29 +50,44 @@ async def search(
     if len(pattern) > MAX_PATTERN_CHARACTERS or "\0" in pattern:
         raise ToolError("pattern may have up to 10,000 characters, and no NUL. Write it shorter.")
     folder = path if path.is_dir() else path.parent
-    found = Findings(tool_context, folder, tool_context.config.search.max_results)
+    most = tool_context.config.search.max_results
+    is_limited = 0 < head_limit < most
+    found = Findings(tool_context, folder, head_limit if is_limited else most, offset)
+    by_file = type == "content" and output_mode != "content"
     is_wanted = file_filter(glob.strip())
     async with found.time_limit():
         if type == "content":
-            context_lines = min(max(context, 0), MAX_CONTEXT_LINES)
-            query = finder.GrepQuery(pattern, context_lines, fixed_suffix(glob))
-            await _by_content(tool_context, path, query, is_wanted, found)
+            context_lines = 0 if by_file else min(max(context, 0), MAX_CONTEXT_LINES)
+            query = finder.GrepQuery(pattern, context_lines, fixed_suffix(glob), counts=by_file)
+            await _by_content(tool_context, path, query, output_mode, is_wanted, found)
         else:
             await _by_name(tool_context, path, pattern, is_wanted, found)
     if_none = f" in files like {glob}" if glob else ""
-    return found.result("match", "matches", "Narrow the path or the pattern", if_none)
+    one, many = ("matching file", "matching files") if by_file else ("match", "matches")
+    advice = "Raise head_limit" if is_limited else "Narrow the path or the pattern"
+    return found.result(one, many, advice, if_none)
 
 
 async def _by_content(
     context: ToolContext,
     path: pathlib.Path,
     query: finder.GrepQuery,
+    mode: OutputMode,
     is_wanted: Callable[[str], bool],
     found: Findings,
 ) -> None:
     workspace = context.workspace
     may_show: dict[str, bool] = {}
     masker_of = cache(lambda name: masker_for_file(context.masker, workspace.path_of(name)))
+
+    def add(name: str, number: int, column: int, text: str) -> bool:
+        if mode != "content":
+            return found.add(f"{name}:{number}" if mode == "count" else name)
+        # Only a line that may be a part of a key is worth reading its file for.
+        may_be_key = query.context_lines or BASE64.search(text)
+        masker = masker_of(found.prefix + name) if may_be_key else context.masker
+        place = f"{name}:{number}:" if column else f"{name}-{number}-"
+        return found.add(f"{place} {excerpt(masker, text, column)}", counts=column > 0)
 
     async def collect(left_out: list[str] | None) -> None:
         found.clear()
@@ -77,13 +99,7 @@ async def _by_content(
                     may_show[name] = is_wanted(found.prefix + name) and await asyncio.to_thread(
                         workspace.may_show, found.prefix + name
                     )
-                if not may_show[name]:
-                    continue
-                # Only a line that may be a part of a key is worth reading its file for.
-                may_be_key = query.context_lines or BASE64.search(text)
-                masker = masker_of(found.prefix + name) if may_be_key else context.masker
-                place = f"{name}:{line}:" if column else f"{name}-{line}-"
-                if not found.add(f"{place} {excerpt(masker, text, column)}", counts=column > 0):
+                if may_show[name] and not add(name, line, column, text):
                     return
 
     if path.is_file() and path.stat().st_size > MAX_NAMED_FILE_BYTES:

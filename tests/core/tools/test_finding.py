@@ -140,3 +140,20 @@ async def test_a_line_from_the_middle_of_a_key_is_masked():
     shown = (await call("search", pattern=r"^\S{70}")).content
     assert shown.count("settings.py") == 4 and "deploy" not in shown
     assert not any(line in shown for line in body.split())
+
+
+async def test_grep_lists_files_counts_and_pages_as_claude_code_does():
+    make("a.ts", "b\nc.ts", ".env")
+    Path("d.ts").write_text("needle 1\nneedle 2\nneedle 3\n")
+
+    async def grep(**arguments):
+        return (await call("Grep", pattern="needle", **arguments)).content
+
+    assert await grep(output_mode="files_with_matches", context=2) == "a.ts\nb\nc.ts\nd.ts"
+    assert await grep(output_mode="count", head_limit=0) == "a.ts:1\nb\nc.ts:1\nd.ts:3"
+    assert await grep(output_mode="count", path="d.ts") == "d.ts:3"
+    assert await grep(output_mode="content", offset=3, head_limit=1) == (
+        "d.ts:2: needle 2\n[Stopped after 1 match. Raise head_limit, to see the rest.]"
+    )
+    assert await grep(offset=9) == "No matches after the first 5."
+    assert "files_with_matches" in await grep(output_mode="names")

@@ -50,7 +50,7 @@ CASES = [
     ("repo_browser.print_tree", {"path": "", "depth": 2}, "list", {"path": "", "max_depth": 2}),
     ("list_directory", {"dir_path": "a"}, "list", {"path": "a"}),
     ("Grep", {"pattern": "a", "-i": True, "-A": 1, "-B": 2, "type": "rust", "head_limit": 5},
-     "search", {"pattern": "(?i)a", "context": 2, "glob": "*.rs"}),
+     "search", {"pattern": "(?i)a", "context": 2, "glob": "*.rs", "head_limit": 5}),
     ("grep_search", {"pattern": "a.", "include_pattern": "*.c", "fixed_strings": True},
      "search", {"pattern": r"a\.", "glob": "*.c"}),
     ("repo_browser.search", {"query": "f("}, "search", {"pattern": r"f\("}),

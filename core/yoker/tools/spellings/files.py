@@ -73,6 +73,8 @@ def search(draft: Draft) -> None:
     draft.take("-n")
     if arguments.get("output_mode") == "content":
         del arguments["output_mode"]
+    if is_on(draft.take("names_only", "-l")):
+        arguments["output_mode"] = "files_with_matches"
 
 
 def _is_regex(text: str) -> bool:

@@ -56,6 +56,7 @@ SPELLINGS = (
             "pattern": "regex",
             "glob": "include include_pattern file_pattern",
             "context": "context_lines",
+            "head_limit": "limit max_results total_max_matches",
         },
         adapt=files.search,
     ),
