@@ -1,6 +1,7 @@
 """Has `bash` print 200 MB, in the app and through `-p`, and times the keys meanwhile.
 
-Run it as `python tests/benchmarks/output.py`. It prints a Markdown table.
+Then it times them beside ten background jobs that print without pause. Run it as
+`python tests/benchmarks/output.py`, or with `jobs` for that part alone. It prints Markdown tables.
 """
 
 import json
@@ -10,13 +11,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import quantiles
+from statistics import median, quantiles
 
 import psutil
 
 sys.path[0] = str(Path(__file__).parents[1])
 
-from support.fake_model import FakeModel
+from support.fake_model import FakeModel, Reply
 from support.terminal import Terminal
 
 YOKER = [sys.executable, "-m", "yoker", "--permission", "yolo"]
@@ -44,21 +45,51 @@ def watch(terminal, since, keys=""):
         since = max(since, len(terminal.chunks) - 2)
         memory.append(process.memory_info().rss)
         if keys:
-            key = keys[len(delays) % len(keys)]
-            seen = len(terminal.chunks)
-            sent = terminal.send(f"\x7f{key}")
-            delays.append(terminal.wait_for(key, seen) - sent)
+            delays.append(key_delay(terminal, keys[len(delays) % len(keys)]))
         time.sleep(0.02)
     return time.monotonic() - began, max(memory) / 1e6, delays
 
 
-def measure(name, sample, home, url):
+def prepare(sample, home, url):
+    """Return the environment."""
     (home / "sample").write_bytes(sample)
-    command = "while cat sample; do :; done | head -c 200000000" if sample else "sleep 0.5"
-    prompt = f"call bash {json.dumps({'command': command})}"
     (home / ".yoker.toml").write_text(f'[backend.ollama]\nbase_url = "{url}"\nmodel = "fake"')
     env = {"HOME": str(home), "TMPDIR": str(home), "PATH": os.environ["PATH"]}
-    env |= dict.fromkeys(("OLLAMA_HOST", "YOKER_LMSTUDIO_URL", "YOKER_LLAMACPP_URL"), url)
+    return env | dict.fromkeys(("OLLAMA_HOST", "YOKER_LMSTUDIO_URL", "YOKER_LLAMACPP_URL"), url)
+
+
+def key_delay(terminal, key):
+    seen = len(terminal.chunks)
+    sent = terminal.send(f"\x7f{key}")
+    return terminal.wait_for(key, seen) - sent
+
+
+def beside_jobs(name, sample, home, model):
+    command = "while cat sample; do :; done" if sample else "sleep 60"
+    calls = [("bash", {"command": f"{command} # {n}", "background": True}) for n in range(10)]
+    model.script = [Reply(calls=calls), Reply("STARTED")]
+    with Terminal(YOKER, prepare(sample, home, model.url), home) as terminal:
+        terminal.wait_for(r"\^P")
+        terminal.submit("go")
+        terminal.wait_for("STARTED", timeout=60)
+        began = time.monotonic()
+        cpu = terminal.cpu_seconds()
+        delays = []
+        for key in KEYS * 2:
+            delays.append(key_delay(terminal, key) * 1000)
+            time.sleep(0.01)
+        share = (terminal.cpu_seconds() - cpu) / (time.monotonic() - began)
+    slow = quantiles(delays, n=20, method="inclusive")[-1]
+    print(
+        f"| {name} | {median(delays):.0f} | {slow:.0f} | {max(delays):.0f} | {share:.0%} |",
+        flush=True,
+    )
+
+
+def measure(name, sample, home, model):
+    command = "while cat sample; do :; done | head -c 200000000" if sample else "sleep 0.5"
+    prompt = f"call bash {json.dumps({'command': command})}"
+    env = prepare(sample, home, model.url)
     with Terminal(YOKER, env, home) as terminal:
         terminal.wait_for(r"\^P")
         terminal.submit(prompt)
@@ -73,13 +104,20 @@ def measure(name, sample, home, url):
     )
 
 
-def main():
-    print("| Output | App, s | App, MB | Key p95, ms | Worst key, ms | `-p`, s | `-p`, MB |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+def table(heading, row):
+    print(f"| {' | '.join(heading)} |\n|---|{'--:|' * len(heading[1:])}")
     with FakeModel() as model:
         for name, sample in samples():
             with tempfile.TemporaryDirectory() as folder:
-                measure(name, sample, Path(folder).resolve(), model.url)
+                row(name, sample, Path(folder).resolve(), model)
+
+
+def main():
+    keys = ["Key p95, ms", "Worst key, ms"]
+    if not sys.argv[1:]:
+        table(["Output", "App, s", "App, MB", *keys, "`-p`, s", "`-p`, MB"], measure)
+        print()
+    table(["Ten jobs print", "Median key, ms", *keys, "CPU"], beside_jobs)
 
 
 if __name__ == "__main__":

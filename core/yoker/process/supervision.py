@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import IO, Any
@@ -14,6 +15,7 @@ from yoker.record import Record
 
 # Each read takes a turn of the event loop, and a key needs dozens of turns to reach the screen.
 READ_BYTES = 1 << 15
+MAX_PAUSE_SECONDS = GRACE_SECONDS / 5  # What a program prints last must still be read.
 
 
 class ProcessExit(Record):
@@ -33,26 +35,38 @@ class ProcessExit(Record):
 
 
 async def supervise(
-    child: Child, listeners: Mapping[IO[bytes], Callable[[bytes], None]], seconds: float | None
+    child: Child,
+    listeners: Mapping[IO[bytes], Callable[[bytes], None]],
+    seconds: float | None,
+    pause_after: Callable[[float], float] = lambda _: 0,
 ) -> ProcessExit:
     """Pass each pipe's output to its listener until `child` exits, then close the pipes.
 
     If that takes over `seconds`, or this is cancelled, the child and its descendants are ended.
+    `pause_after` gets the CPU seconds that a read took, and returns how long that pipe is to rest.
     """
     loop = asyncio.get_running_loop()
     exited = _wait_in_thread(child)
     closed = {pipe: loop.create_future() for pipe in listeners}
     awaited = [exited, *closed.values()]
 
+    def listen(pipe: IO[bytes]) -> None:
+        if not pipe.closed:
+            loop.add_reader(pipe, relay, pipe)
+
     def relay(pipe: IO[bytes]) -> None:
+        began = time.thread_time()
         if data := os.read(pipe.fileno(), READ_BYTES):
             listeners[pipe](data)
+            if not exited.done() and (pause := pause_after(time.thread_time() - began)):
+                loop.remove_reader(pipe)
+                loop.call_later(min(pause, MAX_PAUSE_SECONDS), listen, pipe)
         else:
             loop.remove_reader(pipe)
             closed[pipe].set_result(None)
 
     for pipe in listeners:
-        loop.add_reader(pipe, relay, pipe)
+        listen(pipe)
     try:
         await asyncio.wait([exited], timeout=seconds)
         if not exited.done():

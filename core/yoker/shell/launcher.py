@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from yoker.tools import ToolContext
 from yoker.undo.commands import CommandRecorder, Recording
 
 MAX_OFFLINE_BYTES = 5_000_000
+BACKGROUND_SHARE = 0.2  # The output of all background jobs gets this much of the event loop's time.
 
 
 class Launcher:
@@ -32,6 +34,7 @@ class Launcher:
         self._recorder = recorder
         self._hosts = hosts
         self._watchdog = Watchdog()
+        self._next_background_read = 0.0
 
     async def run(
         self,
@@ -113,10 +116,20 @@ class Launcher:
             async with asyncio.timeout(None) as limit:
                 watch.start(lambda: limit.reschedule(0))
                 try:
-                    ending = await supervise(child, {child.stdout: keep}, seconds=None)
+                    pause_after = partial(self._pause_after, job)
+                    ending = await supervise(child, {child.stdout: keep}, None, pause_after)
                 finally:
                     watch.stop()
             job.exit = None if watch.exposed else ending
+
+    def _pause_after(self, job: Job, cost: float) -> float:
+        """Have the jobs that nobody waits for take turns, so that no key waits for all of them."""
+        if job.is_awaited or not job.id:
+            return 0
+        now = time.monotonic()
+        start = max(self._next_background_read, now - cost)
+        self._next_background_read = start + cost / BACKGROUND_SHARE
+        return self._next_background_read - now
 
     async def _record(self, job: Job, recording: Recording) -> None:
         try:

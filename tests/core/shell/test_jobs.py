@@ -173,3 +173,17 @@ async def test_a_command_is_stopped_when_a_hidden_secret_is_replaced(sandbox, pr
         await turn
     assert "Stopped: .env was replaced" in results(agent)[-1].content
     assert not any("dummy words" in message.content for message in agent.messages)
+
+
+async def test_jobs_that_take_turns_lose_none_of_their_output(project):
+    printing = f"{UNTIL_GO}; seq 50000; touch done$$"
+    starts = [calling("bash", command=printing, background=True) for _ in range(3)]
+    reads = [calling("jobs", id=id, timeout=30) for id in (1, 2, 3)]
+    agent, _, _ = agent_with(*starts, "They run.", *reads, "Done.", mode=Mode.YOLO)
+    async with agent:
+        await agent.process("Start")
+        (project / "go").touch()
+        await until(lambda: len(list(project.glob("done*"))) == 3)
+        await agent.process("Read")
+    for result in results(agent)[3:]:
+        assert "of 50,000 lines" in result.content and "49999\n50000" in result.content
