@@ -1,13 +1,15 @@
+import gc
 import os
 import shutil
 import socket
 import subprocess
-import sys
 
 import pytest
 
 from support.agents import refusing_address
 from support.fake_model import FakeModel
+from support.forks import YOKER, forking
+from yoker_tui.cli.chat import YOUNG_OBJECTS
 
 OUTSIDE_SETTINGS = (
     *("YOKER_", "OLLAMA_", "EMAIL_", "GIT_", "XDG_", "NO_COLOR", "COLUMNS", "LINES"),
@@ -16,6 +18,22 @@ OUTSIDE_SETTINGS = (
 SERVICE_SETTINGS = ("_API_KEY", "_BASE_URL", "_API_BASE", "_AUTH_TOKEN")
 
 DISCOVERY = ("OLLAMA_HOST", "YOKER_LMSTUDIO_URL", "YOKER_LLAMACPP_URL")
+
+
+def pytest_sessionstart():
+    gc.disable()  # Imports make no garbage.
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
+    gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forks():
+    with forking():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -60,11 +78,21 @@ def resolver(monkeypatch):
     return answers
 
 
-@pytest.fixture(autouse=True)
-def project(home, monkeypatch):
-    folder = home / "project"
-    subprocess.run(["git", "init", "-q", "-b", "main", folder], check=True)
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory):
+    """A repository with no commit, which is quicker to copy than to make."""
+    folder = tmp_path_factory.mktemp("new") / "project"
+    variables = {"PATH": os.environ["PATH"]}
+    subprocess.run(["git", "init", "-q", "-b", "main", folder], check=True, env=variables)
+    for sample in folder.glob(".git/hooks/*.sample"):
+        sample.unlink()
     (folder / "README.md").write_text("# Lighthouse\n\nIt counts ships.\n")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def project(home, new_project, monkeypatch):
+    folder = shutil.copytree(new_project, home / "project", copy_function=shutil.copyfile)
     monkeypatch.chdir(folder)
     return folder
 
@@ -100,7 +128,7 @@ def yoker():
     """Runs the real command."""
 
     def run(*arguments, stdin="", **options):
-        command = [sys.executable, "-m", "yoker", *arguments]
+        command = [*YOKER, *arguments]
         done = subprocess.run(
             command, input=stdin, capture_output=True, text=True, timeout=120, **options
         )

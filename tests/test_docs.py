@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tomllib
 from urllib.parse import unquote
 
@@ -17,6 +16,7 @@ from markdown_it import MarkdownIt
 from support import ROOT
 from support.agents import of_type, scripted
 from support.app import using
+from support.forks import PYTHON
 from support.packages import EXAMPLE
 from yoker import Agent, load_config
 from yoker.agents import load_agent_definition
@@ -107,7 +107,7 @@ def test_the_readme_lists_every_page():
 
 @pages_with("python")
 def test_python_runs(page, server):
-    command = [sys.executable, "-c", RUN_BLOCKS, *blocks(page, "python")]
+    command = [PYTHON, "-c", RUN_BLOCKS, *blocks(page, "python")]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 

@@ -1,11 +1,11 @@
 import signal
 import sqlite3
 import subprocess
-import sys
 import time
 
 import pytest
 
+from support.forks import PYTHON
 from yoker.errors import StorageError
 from yoker_assistant.inbox import MailId
 from yoker_assistant.ledger import Ledger, LedgerEntry
@@ -25,7 +25,7 @@ def path(home):
 
 @pytest.mark.parametrize("step", ["admitted", "answered", "sent", "done"])
 def test_a_step_outlasts_a_kill(path, step):
-    done = subprocess.run([sys.executable, "-c", SAVE_AND_DIE, path, step])
+    done = subprocess.run([PYTHON, "-c", SAVE_AND_DIE, path, step])
     assert done.returncode == -signal.SIGKILL
     ledger = Ledger(path)
     entry = LedgerEntry("f", 7, 1, "a@b.test", step, reply=b"Hi")

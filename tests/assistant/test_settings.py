@@ -1,11 +1,11 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
 from support import ROOT
+from support.forks import PYTHON
 from support.mail import ASSISTANT, OWNER, PASSWORD, write_dotenv
 from yoker.errors import ConfigurationError
 from yoker_assistant.settings import load_settings
@@ -82,7 +82,7 @@ def test_a_bad_setting_is_named(project, changes, message):
 def test_both_commands_refuse_to_start_and_say_what_to_set(project, yoker):
     write_dotenv(project, password=None)
     (project / "dotenv.py").write_text("raise SystemExit('the folder stood in for an import')")
-    module = [sys.executable, "-m", "yoker_assistant", "--once"]
+    module = [PYTHON, "-m", "yoker_assistant", "--once"]
     for done in (yoker("assistant"), subprocess.run(module, capture_output=True, text=True)):
         assert (done.returncode, "Set EMAIL_PASSWORD" in done.stderr) == (1, True)
 

@@ -2,13 +2,13 @@ import asyncio
 import contextlib
 import contextvars
 import os
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from support.agents import until
 from support.daemon import running
+from support.forks import PYTHON
 from support.terminal import Terminal
 from yoker.hub.commands import NewSession
 from yoker.hub.hub import Hub
@@ -146,7 +146,7 @@ def wait(condition):
 def in_terminal(*arguments, size=(120, 40), ready="^P commands", prelude="", **variables):
     """Run the app in a real terminal. `prelude` is Python that runs first, in its process."""
     main = ["-c", f"{prelude}\nimport runpy; runpy.run_module('yoker', run_name='__main__')"]
-    command = [sys.executable, *(main if prelude else ["-m", "yoker"]), *arguments]
+    command = [PYTHON, *(main if prelude else ["-m", "yoker"]), *arguments]
     with Terminal(command, os.environ, Path.cwd(), size, **variables) as terminal:
         terminal.until(ready)
         yield terminal

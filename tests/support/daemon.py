@@ -5,7 +5,6 @@ import contextlib
 import functools
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import jsonschema
@@ -13,6 +12,7 @@ from websockets.asyncio.client import connect
 
 from support import ORIGINALS
 from support.agents import until
+from support.forks import YOKER
 from yoker.config import Home
 from yoker.daemon.access import own_token
 from yoker.daemon.ceiling import CappedOptions
@@ -143,7 +143,7 @@ async def running(*script, address="127.0.0.1:0", idle_seconds=0, origins=(), **
 @contextlib.contextmanager
 def started(*arguments, **options):
     """Run the real `yoker daemon` command."""
-    command = [sys.executable, "-m", "yoker", "daemon", "--addr", "127.0.0.1:0", *arguments]
+    command = [*YOKER, "daemon", "--addr", "127.0.0.1:0", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes, **options) as process:
         try:

@@ -5,13 +5,14 @@ import json
 import os
 import queue
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import jsonschema
 import pydantic
 from acp import schema
+
+from support.forks import YOKER
 
 # .ci/run installs acpx here. It brings the protocol's own JSON Schema.
 ACPX = Path(os.environ.get("ACPX_DIR", os.devnull))
@@ -68,7 +69,7 @@ class Editor:
     """`answers` are the next options to pick; with none left, a question stays open."""
 
     def __init__(self, *arguments, **capabilities):
-        command = [sys.executable, "-m", "yoker", "acp", *arguments]
+        command = [*YOKER, "acp", *arguments]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.capabilities = capabilities
         self.answers = []

@@ -4,11 +4,11 @@ import json
 import logging
 import random
 import subprocess
-import sys
 
 import pytest
 
 from support.agents import calling, scripted
+from support.forks import PYTHON
 from yoker import load_config
 from yoker.config import Home
 from yoker.config.auth import save_key
@@ -214,9 +214,7 @@ def test_four_instances_save_at_once_and_nothing_is_lost(home, folder):
         "for n in sys.argv[1:]: save_key(Home(), n, 'k-' + n); Home().remember(n, n)"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    savers = [
-        subprocess.Popen([sys.executable, "-c", script, *names[n::4]], **pipes) for n in range(4)
-    ]
+    savers = [subprocess.Popen([PYTHON, "-c", script, *names[n::4]], **pipes) for n in range(4)]
     assert [saver.stdout.readline() for saver in savers] == [b"\n"] * 4
     for saver in savers:
         saver.stdin.close()

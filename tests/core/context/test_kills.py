@@ -5,13 +5,13 @@ import os
 import random
 import signal
 import subprocess
-import sys
 import time
 
 import pytest
 
 from support import TESTS
 from support.driver import driving
+from support.forks import PYTHON
 from support.killed_session import NAMES, contents
 from yoker import events
 from yoker.context import BasicPersistenceContextManager
@@ -26,7 +26,7 @@ def run_until_killed(seed, rng):
     """Return all that the process reported. Most die by the clock, the others at a file change."""
     doing = ["turn", "undo", "redo", "compact", "rewind", "", ""][seed % 7]
     fatal_change = 0 if doing else rng.randint(1, 150)
-    command = [sys.executable, "-m", "support.killed_session", str(seed), str(fatal_change)]
+    command = [PYTHON, "-m", "support.killed_session", str(seed), str(fatal_change)]
     env = os.environ | {"PYTHONPATH": str(TESTS)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as process:
         lines = [process.stdout.readline() for _ in range(rng.randint(1, 60))]

@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import threading
 
 import httpx
@@ -17,6 +16,7 @@ from support.agents import until
 from support.app import in_terminal
 from support.daemon import ID, running, started
 from support.fake_model import FakeModel, Reply
+from support.forks import PYTHON, YOKER
 from yoker.config import Home
 from yoker.daemon.access import address, own_token
 from yoker.providers import MockReply
@@ -128,7 +128,7 @@ def test_print_batch_and_the_example_use_the_daemon(server, yoker, home, project
         assert "nobody is there" in refused.stderr and not (project / "a").exists()
 
         example = ROOT / "examples/daemon_client.py"
-        command = [sys.executable, example, 'call mkdir {"path": "b"}', daemon.url]
+        command = [PYTHON, example, 'call mkdir {"path": "b"}', daemon.url]
         done = subprocess.run(command, input="y\n", capture_output=True, text=True, check=True)
         assert "RESULT" in done.stdout and (project / "b").is_dir()
 
@@ -142,7 +142,7 @@ def test_the_app_attaches_in_a_terminal(server):
 def test_a_pipe_ends_with_an_error_when_the_daemon_dies(holding, yoker):
     with started() as daemon:
         yoker("--attach", daemon.url, "-p", "one")
-        command = [sys.executable, "-m", "yoker", "--attach", daemon.url, "-p", "two"]
+        command = [*YOKER, "--attach", daemon.url, "-p", "two"]
         command += ["--output-format", "stream-json"]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         with subprocess.Popen(command, text=True, **pipes) as pipe:

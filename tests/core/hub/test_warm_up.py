@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import sys
 import threading
 
 import pytest
@@ -12,6 +11,7 @@ from support.agents import until
 from support.app import wait
 from support.driver import Driver
 from support.fake_model import Reply
+from support.forks import YOKER
 from support.terminal import Terminal
 from yoker import Mode, events
 from yoker.hub import commands
@@ -80,7 +80,7 @@ async def test_none_is_sent_while_another_session_works(server, project):
 
 
 def test_typing_a_message_starts_it_and_the_draft_stays_here(server, project):
-    with Terminal([sys.executable, "-m", "yoker"], os.environ, project) as terminal:
+    with Terminal([*YOKER], os.environ, project) as terminal:
         terminal.until("fake")
         terminal.send("a private thought")
         wait(lambda: server.warm_ups)

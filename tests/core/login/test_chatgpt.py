@@ -1,11 +1,11 @@
 import asyncio
 import json
-import sys
 
 import pytest
 
 from support.agents import until
 from support.fake_model import Reply
+from support.forks import PYTHON
 from support.sign_in import sign_in_services, visit
 from yoker.agent import Agent
 from yoker.config import Home, load_config
@@ -116,7 +116,7 @@ async def test_a_refresh_outlives_a_cancel_and_a_second_process_takes_its_tokens
     await until(lambda: services.refreshes)
     first.cancel()
     second = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", SECOND_PROCESS, f"{services.url}/v1"),
+        *(PYTHON, "-c", SECOND_PROCESS, f"{services.url}/v1"),
         stdout=asyncio.subprocess.PIPE,
     )
     assert await second.stdout.readline() == b"waiting\n"

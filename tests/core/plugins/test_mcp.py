@@ -3,7 +3,6 @@ import gzip
 import http.server
 import json
 import subprocess
-import sys
 import threading
 
 import psutil
@@ -13,6 +12,7 @@ import tomli_w
 from support import TESTS
 from support.agents import calling, of_type, results, scripted, until
 from support.driver import driving
+from support.forks import PYTHON
 from support.serving import serving
 from yoker import events, load_config
 from yoker.agent import Decision
@@ -36,7 +36,7 @@ def stdio(configure, home):
 
     def write(env=(), **settings):
         env = {"PID_FILE": str(home / "pid"), **dict(env)}
-        configure(command=sys.executable, args=[SERVER], env=env, **settings)
+        configure(command=PYTHON, args=[SERVER], env=env, **settings)
         (home / "pid").touch()
         return lambda: int((home / "pid").read_text() or 0)
 
@@ -157,7 +157,7 @@ async def test_a_failed_server_is_explained_once(configure, project, settings, s
 
 
 async def test_an_http_server_gets_its_headers_and_may_go_away(configure):
-    with subprocess.Popen([sys.executable, SERVER, "http"], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([PYTHON, SERVER, "http"], stdout=subprocess.PIPE) as process:
         try:
             url = f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
             configure(url=url, headers={"Authorization": "Bearer t0ken"})

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import io
 import json
-import sys
 from dataclasses import asdict, replace
 from itertools import pairwise
 
@@ -14,6 +13,7 @@ import pytest
 from support import TESTS
 from support.agents import calling, results, scripted
 from support.driver import driving
+from support.forks import PYTHON
 from yoker import events
 from yoker.agent import Decision
 from yoker.config.schema import McpConfig
@@ -30,7 +30,7 @@ def serve(home):
     def write(tools=(), settings=(), **script):
         script["tools/list"] = listed(tools)
         (home / "script.json").write_text(json.dumps(script))
-        server = {"command": sys.executable, "args": [SERVER, str(home / "script.json")]}
+        server = {"command": PYTHON, "args": [SERVER, str(home / "script.json")]}
         (home / ".yoker").mkdir(exist_ok=True)
         block = {"mcpServers": {"port": server | {"wait_seconds": 50} | dict(settings)}}
         (home / ".yoker" / "mcp.json").write_text(json.dumps(block))

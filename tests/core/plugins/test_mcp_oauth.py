@@ -4,13 +4,13 @@ import base64
 import hashlib
 import json
 import subprocess
-import sys
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx
 import pytest
 
 from support.agents import calling, of_type, results, scripted
+from support.forks import YOKER
 from support.serving import serving
 from yoker import events
 
@@ -93,7 +93,7 @@ def service(monkeypatch):
 
 
 def log_in(*, pastes):
-    command = [sys.executable, "-m", "yoker", "mcp", "login", "desk"]
+    command = [*YOKER, "mcp", "login", "desk"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, text=True, **pipes) as process:
         try:

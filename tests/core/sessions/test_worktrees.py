@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from support.agents import calling
 from support.driver import driving
+from support.forks import PYTHON
 from support.gasp import git
 from yoker import events
 from yoker.errors import StorageError, UnmergedWorkError, ValidationError
@@ -151,7 +151,7 @@ async def test_a_merge_that_is_killed_is_taken_back_at_the_next_start(project):
         await driver.say("work")
         write(tree, {"a.txt": "new", "m/n.txt": "new", "z.txt": "new"})
     before = state(project)
-    assert subprocess.run([sys.executable, "-c", KILLED_MERGE, driver.info.id]).returncode == 9
+    assert subprocess.run([PYTHON, "-c", KILLED_MERGE, driver.info.id]).returncode == 9
     assert state(project) != before
     async with driving(project) as other:
         assert "cut short" in other.seen(events.NoticeEvent)[0].message

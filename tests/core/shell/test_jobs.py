@@ -3,7 +3,6 @@
 import asyncio
 import os
 import subprocess
-import sys
 import urllib.request
 
 import psutil
@@ -12,6 +11,7 @@ import pytest
 from support.agents import calling, results, until
 from support.driver import driving
 from support.fake_model import Reply
+from support.forks import YOKER
 from support.shell import agent_with, fetch, web_server
 from yoker import Mode, events
 from yoker.hub import commands
@@ -148,7 +148,7 @@ async def test_nothing_outlives_a_sigkill_and_the_changes_can_be_undone(
         ("bash", {"command": f"rm README.md; {running}"}),
     ]
     server.script = [Reply(calls=calls)]
-    command = [sys.executable, "-m", "yoker", "-p", "Go", "--permission", mode]
+    command = [*YOKER, "-p", "Go", "--permission", mode]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         await until(lambda: count(job) and count(running))
         process.kill()

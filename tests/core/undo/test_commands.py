@@ -7,13 +7,13 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from support.agents import calling
 from support.driver import driving
+from support.forks import PYTHON
 from support.recording import commit_all, recorded, tree
 from yoker.config import Mode
 from yoker.errors import StorageError
@@ -276,7 +276,7 @@ async def test_a_kill_loses_nothing(project, moment):
     make(project, "deep/last")
     before = tree(project)
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    killed = subprocess.run([sys.executable, "-c", KILLED, moment], env=environment)
+    killed = subprocess.run([PYTHON, "-c", KILLED, moment], env=environment)
     assert killed.returncode == -signal.SIGKILL
     async with recorded(project, "two") as other:  # It takes over the snapshot.
         assert [file.path for file in await other.run("rm deep/last")] == ["deep/last"]

@@ -3,7 +3,6 @@
 import os
 import random
 import subprocess
-import sys
 import time
 
 import psutil
@@ -12,13 +11,13 @@ import pytest
 from support.agents import until
 from support.driver import driving
 from support.fake_model import Reply
+from support.forks import PYTHON, YOKER
 from support.recording import commit_all, tree
 from yoker.hub import commands
 
 SCALE = int(os.environ.get("YOKER_TEST_SCALE", "1"))  # 50 gives 200 moments.
 NAMES = [f"part{number % 6}/file{number}" for number in range(150)]
 WORK = "sed -i s/old/new/ part[0-3]/*; rm -r part4; mv part5 moved; chmod 700 part0/*"
-YOKER = [sys.executable, "-m", "yoker"]
 MERGE = """
 import asyncio, sys
 from pathlib import Path
@@ -122,7 +121,7 @@ async def test_in_a_merge(kill, project, home):
     (project / "README.md").write_text("The user's own work.\n")
     before = tree(project)
     id = app.info.id
-    await kill([sys.executable, "-c", MERGE, id], lambda: not (project / NAMES[5]).exists(), 0.2)
+    await kill([PYTHON, "-c", MERGE, id], lambda: not (project / NAMES[5]).exists(), 0.2)
     async with driving(project, resume=id) as app:
         if tree(project) == before:
             await app.send(commands.Merge, (await app.send(commands.PreviewMerge)).digest)

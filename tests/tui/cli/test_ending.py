@@ -13,6 +13,7 @@ from support import TESTS
 from support.agents import until
 from support.daemon import ID, started
 from support.driver import driving
+from support.forks import PYTHON
 from support.packages import as_zip
 from yoker import events
 from yoker.config import Mode
@@ -82,7 +83,7 @@ async def test_a_loop(home, project, ignored, sent):
 
 
 async def test_the_daemon(home, project):
-    harbor = {"command": sys.executable, "args": [MCP_SERVER], "wait_seconds": 0}
+    harbor = {"command": PYTHON, "args": [MCP_SERVER], "wait_seconds": 0}
     with (home / ".yoker.toml").open("a") as file:
         file.write(tomli_w.dumps({"mcp": {"harbor": harbor}}))
     with started() as daemon:

@@ -3,7 +3,6 @@ import contextlib
 import os
 import resource
 import subprocess
-import sys
 import threading
 
 import pytest
@@ -12,6 +11,7 @@ from support import ROOT
 from support.agents import until
 from support.app import in_terminal
 from support.fake_model import Reply
+from support.forks import PYTHON, YOKER
 from support.gasp import LOG, entries, git, has_logged, private_texts, runs, sound_clone
 
 EXAMPLE = ROOT / "examples/gasp_emit.py"
@@ -29,7 +29,7 @@ async def in_mid_run(server, repo, prompt):
     hold = threading.Event()
     asked = len(server.chats)
     server.script = [Reply("Wait.", hold=hold)]
-    command = [sys.executable, "-m", "yoker", "--gasp", repo, "-p", prompt]
+    command = [*YOKER, "--gasp", repo, "-p", prompt]
 
     def is_recorded():
         files = [*repo.glob(LOG), *repo.glob(".agent/waiting/*.jsonl")]
@@ -45,7 +45,7 @@ async def in_mid_run(server, repo, prompt):
 
 
 def test_the_example_emits_what_the_checker_passes(repo, yoker):
-    subprocess.run([sys.executable, EXAMPLE, repo], check=True, capture_output=True)
+    subprocess.run([PYTHON, EXAMPLE, repo], check=True, capture_output=True)
     clone = sound_clone(repo)
     model = ["model.called", "model.finished"]
     kinds = [entry["kind"] for entry in entries(clone)]
@@ -124,6 +124,6 @@ async def test_a_second_process_neither_waits_nor_loses_its_run(server, yoker, r
 
 
 def test_processes_that_start_together_share_one_new_repository(repo):
-    processes = [subprocess.Popen([sys.executable, EXAMPLE, repo]) for _ in range(4)]
+    processes = [subprocess.Popen([PYTHON, EXAMPLE, repo]) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
     assert runs(sound_clone(repo)) == [("touch hello.txt", "completed")] * 4

@@ -1,12 +1,12 @@
 import asyncio
 import json
 import subprocess
-import sys
 
 import pytest
 
 from support.app import using
 from support.fake_model import FakeModel
+from support.forks import YOKER
 from support.sign_in import sign_in_services, visit
 from yoker.config import Home
 
@@ -23,7 +23,7 @@ def no_display(monkeypatch):
 )
 def test_sign_in_chat_and_sign_out(provider, browser, home, yoker, monkeypatch):
     monkeypatch.setenv("BROWSER", browser)
-    command = [sys.executable, "-m", "yoker", "login", provider]
+    command = [*YOKER, "login", provider]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with sign_in_services(home, provider) as services:
         with subprocess.Popen(command, text=True, **pipes) as login:

@@ -2,11 +2,11 @@
 
 import json
 import shlex
-import sys
 
 import pytest
 
 from support import TESTS
+from support.forks import PYTHON
 from yoker import load_config
 from yoker.config import Home
 from yoker.config.known_secrets import files_with_keys
@@ -156,7 +156,7 @@ def test_a_bad_server_or_file_costs_only_itself(home, project, yoker):
     (home / ".yoker").mkdir(exist_ok=True)
     write_servers(
         home / ".yoker/mcp.json",
-        good={"command": sys.executable, "args": [*script, "--token", "a1b2c3d4e5f6g7h8"]},
+        good={"command": PYTHON, "args": [*script, "--token", "a1b2c3d4e5f6g7h8"]},
         unset={"url": "${UNSET}/mcp"},
         wrong={"command": "x", "args": "-y"},
         worse={"command": "x", "env": "A=1"},

@@ -2,7 +2,6 @@ import json
 import re
 import signal
 import subprocess
-import sys
 import threading
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from support.app import in_terminal
 from support.daemon import started
 from support.fake_model import Reply
+from support.forks import YOKER
 from support.packages import (
     CALL,
     EXAMPLE,
@@ -255,7 +255,7 @@ def test_the_time_limit_ends_a_run_that_hangs(server, yoker, home, trusting):
 def test_an_interrupted_loop_sums_up_and_tidies(number, server, home, trusting, monkeypatch):
     (home / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(home / "tmp"))
-    command = [sys.executable, "-m", "yoker", "loop", as_zip(home)]
+    command = [*YOKER, "loop", as_zip(home)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert "[next run in 300 s]\n" in process.stderr
         process.send_signal(number)
