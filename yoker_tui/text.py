@@ -4,6 +4,7 @@ import re
 
 from yoker.events import JobInfo
 from yoker.hub.commands import Preview, Reversal
+from yoker.text import shortened
 
 MAX_TURN_WIDTH = 38  # With it, an undo's title and its count of files fit in 80 columns.
 DECIDES_WHAT_RUNS = "decides what runs"
@@ -40,11 +41,6 @@ def compact_number(number: int) -> str:
             decimals = 1 if number < 10 * size else 0
             return f"{number / size:.{decimals}f}{unit}"
     return str(number)
-
-
-def shortened(text: str, limit: int) -> str:
-    """Return at most `limit` characters, with a mark if some are left out."""
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
 def job_state(job: JobInfo) -> str:

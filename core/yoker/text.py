@@ -8,7 +8,7 @@ from yoker.messages import well_formed
 BOM = "\ufeff"
 MAX_TITLE = 200
 MAX_EDIT_BYTES = 5_000_000
-COLOUR = re.compile(r"\x1b\[[\d;]*m")
+COLOR = re.compile(r"\x1b\[[\d;]*m")
 UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -25,8 +25,8 @@ def readable(text: str) -> str:
     return UNDECODED.sub("\ufffd", text)
 
 
-def without_colours(text: str) -> str:
-    return COLOUR.sub("", text)
+def without_colors(text: str) -> str:
+    return COLOR.sub("", text)
 
 
 def split_lines(text: str) -> list[str]:
@@ -60,6 +60,22 @@ def counted(number: int, one: str, many: str = "") -> str:
     """Return the number with its noun, as in "1 line" or "2,000 lines"."""
     plural = many or f"{one}s"
     return f"{number:,} {one if number == 1 else plural}"
+
+
+def shortened(text: str, limit: int) -> str:
+    """Return at most `limit` characters, with a mark if some are left out."""
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def list_names(names: Sequence[str], limit: int = 20) -> str:
+    """Return the first names with commas between them, and the number of the others."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def first_sentence(text: str) -> str:
+    """Return an error's cause, without its full stop and the advice that follows."""
+    return text.partition(". ")[0].rstrip(".")
 
 
 def fenced(text: str, language: str = "") -> str:

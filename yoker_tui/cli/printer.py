@@ -6,6 +6,7 @@ from typing import Any, TextIO
 
 from yoker import events
 from yoker.config.schema import UiConfig
+from yoker.text import first_sentence
 from yoker_tui.text import escape_controls
 from yoker_tui.transcript.changed_files import changed_line
 from yoker_tui.transcript.cost import money
@@ -67,7 +68,7 @@ class Printer:
                 self.remark(f"yoker: {message}")
             case events.RetryEvent(reason, attempt, attempts, wait):
                 self._end_lines()
-                cause = reason.partition(". ")[0]
+                cause = first_sentence(reason)
                 self.remark(f"yoker: {cause}. Retry {attempt} of {attempts} in {wait:.0f} s.")
             case events.CompactionEvent():
                 self.remark("yoker: Older messages were replaced by a summary.")

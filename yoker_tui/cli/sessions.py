@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from yoker.errors import UnmergedWorkError
 from yoker.files import current_folder
-from yoker.text import counted
+from yoker.text import counted, shortened
 from yoker_tui.cli.options import add_home_flag, home_of
 from yoker_tui.text import age, escape_controls
 
@@ -120,7 +120,7 @@ def _list(archive: "Archive", options: argparse.Namespace) -> None:
 
 def _entry(session: "SavedSession", with_workspace: bool) -> str:
     """Return a session's line in the list, and under it the text that a search matched."""
-    title = session.title[:TITLE_WIDTH] + ("…" if len(session.title) > TITLE_WIDTH else "")
+    title = shortened(session.title, TITLE_WIDTH)
     when = age(time.time() - session.modified)
     heading = f"{session.id}  {when:>10}  {'(pinned) ' if session.pinned else ''}{title}"
     if with_workspace and session.workspace:

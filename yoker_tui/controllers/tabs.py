@@ -9,6 +9,7 @@ from yoker.errors import SessionLockedError
 from yoker.events import NoticeEvent
 from yoker.hub.client import HubClient
 from yoker.hub.commands import CloseSession, Command, NewSession, ResumeSession, SessionInfo
+from yoker.text import first_sentence
 from yoker_tui.screens.dialogs import Confirm
 from yoker_tui.screens.picker import ShowDialog
 from yoker_tui.screens.workbench import Workbench
@@ -143,7 +144,7 @@ class TabController:
         except SessionLockedError as error:
             if not isinstance(command, NewSession | ResumeSession):
                 raise
-            fork = Confirm("Session in use", str(error).partition(". ")[0], "Go on in a copy")
+            fork = Confirm("Session in use", first_sentence(str(error)), "Go on in a copy")
             if not await self._ask(fork):
                 return None
             return await self._hub.send(ResumeSession(command.session, fork=True))

@@ -8,8 +8,8 @@ from yoker import events
 from yoker.cards import ChangedFile, OutputTail, argument_text, one_line
 from yoker.diffing import diff_summary
 from yoker.messages import CallStatus
-from yoker.text import counted
-from yoker_tui.text import DECIDES_WHAT_RUNS, duration, shortened
+from yoker.text import counted, shortened
+from yoker_tui.text import DECIDES_WHAT_RUNS, duration
 from yoker_tui.transcript.blocks import Block, plain_pieces
 from yoker_tui.transcript.box import Box
 from yoker_tui.transcript.changed_files import (

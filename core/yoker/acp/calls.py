@@ -12,7 +12,7 @@ from yoker.acp.content import plain, text_block
 from yoker.cards import CardKind, ChangedFile, OutputTail
 from yoker.hub.commands import FileTexts
 from yoker.messages import well_formed
-from yoker.text import common_ends, counted, fenced, split_lines
+from yoker.text import common_ends, counted, fenced, shortened, split_lines
 
 Content = (
     schema.ContentToolCallContent
@@ -123,7 +123,7 @@ class EditorCall:
         elif result.status == "cancelled":
             content += self.output
         elif result.success and not self.proposal and result.plan is None:
-            content.append(shown(fenced(_shortened(result.result))))
+            content.append(shown(fenced(shortened(result.result, MAX_SHOWN_CHARACTERS))))
         remarks = [_failure(result), *result.findings, *_other_files(result, texts)]
         if text := "\n".join(filter(None, remarks)):
             content.append(shown(plain(text)))
@@ -170,10 +170,6 @@ def certain_files(result: events.ToolResultEvent) -> tuple[ChangedFile, ...]:
 def _output(tail: OutputTail) -> list[Content]:
     skipped = f"… {counted(tail.skipped_lines, 'line')}\n" if tail.skipped_lines else ""
     return [shown(fenced(skipped + tail.text))] if tail.text else []
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= MAX_SHOWN_CHARACTERS else f"{text[:MAX_SHOWN_CHARACTERS]}…"
 
 
 def _failure(result: events.ToolResultEvent) -> str:

@@ -18,6 +18,7 @@ from yoker.cards import ChangedFile, PlanStep, StepStatus
 from yoker.errors import SessionNotFoundError, StorageError
 from yoker.hub.client import HubClient
 from yoker.hub.commands import Decide, FileTexts, ReadChanges
+from yoker.text import first_sentence
 
 logger = logging.getLogger("yoker")
 
@@ -69,7 +70,7 @@ class EditorTranscript:
             case events.NoticeEvent(message):
                 await self._remark(plain(message))
             case events.RetryEvent(reason, attempt, attempts, wait):
-                cause = reason.partition(". ")[0].rstrip(".")
+                cause = first_sentence(reason)
                 await self._remark(
                     plain(f"{cause}. Retry {attempt} of {attempts} in {wait:.0f} s.")
                 )

@@ -19,6 +19,7 @@ from yoker.messages import Image, Message, check_prompt, well_formed
 from yoker.model_info import ModelInfo
 from yoker.permissions.workspace import as_on_disk
 from yoker.secrets.masking import Masker
+from yoker.text import first_sentence
 from yoker.tools import ToolContext
 from yoker.tools.listing import list_folder
 from yoker.tools.read import read
@@ -129,7 +130,7 @@ def _with_image(message: Message, image: Image, name: str) -> Message:
 
 def _cause(error: Exception) -> str:
     explanation = error.strerror if isinstance(error, OSError) else None
-    return (explanation or str(error)).partition(". ")[0].rstrip(".")
+    return first_sentence(explanation or str(error))
 
 
 def _dropped(text: str) -> list[Path]:

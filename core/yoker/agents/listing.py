@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping
 
+from yoker.text import list_names, shortened
+
 MIN_DESCRIPTION_CHARACTERS = 40
 MAX_MATCHES = 10
 
@@ -13,8 +15,7 @@ def listing(descriptions: Mapping[str, str], limit: int) -> str:
 
     def cut_to(length: int) -> str:
         return "".join(
-            f"\n{name}: {text[:length]}{'…' if len(text) > length else ''}"
-            for name, text in descriptions.items()
+            f"\n{name}: {shortened(text, length)}" for name, text in descriptions.items()
         )
 
     lengths = range(MIN_DESCRIPTION_CHARACTERS, limit)
@@ -24,8 +25,7 @@ def listing(descriptions: Mapping[str, str], limit: int) -> str:
         return cut_to(lengths[fitting - 1])
     names = ", ".join(descriptions)
     if len(names) > limit:
-        shown = names[:limit].split(", ")[:-1]
-        names = f"{', '.join(shown)} and {len(descriptions) - len(shown)} more"
+        names = list_names(list(descriptions), names[:limit].count(", "))
     return f"\n{names}\nTo search their descriptions, give a few words in place of a name."
 
 

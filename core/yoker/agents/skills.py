@@ -8,6 +8,7 @@ from yoker.agents.places import Dialect
 from yoker.errors import ConfigurationError
 from yoker.files import read_user_file
 from yoker.record import Record
+from yoker.text import shortened
 
 MAX_DESCRIPTION_CHARACTERS = 1_024
 MAX_HINT_CHARACTERS = 32  # A longer one would push the descriptions out of the palette.
@@ -74,7 +75,7 @@ def _load(path: Path, name: str, folder: Path | None, dialect: Dialect, is_comma
         is_for_model=not (is_command or is_manual),
         is_for_user=document.flag("user-invocable", default=True),
         is_command=is_command,
-        hint=hint if len(hint) <= MAX_HINT_CHARACTERS else f"{hint[:MAX_HINT_CHARACTERS]}…",
+        hint=shortened(hint, MAX_HINT_CHARACTERS),
         parameters=tuple(document.items("arguments")) if is_plain else (),
         dialect=dialect,
         source_path=str(path),

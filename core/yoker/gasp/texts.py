@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from yoker.gasp.entries import Json
 from yoker.messages import well_formed
 from yoker.secrets.masking import SECRET_NAME, STARS, Masker
+from yoker.text import shortened
 
 MAX_SUMMARY_CHARACTERS = 200
 MAX_TEXT_CHARACTERS = 100_000
@@ -31,14 +32,14 @@ class MaskedTexts:
 
     def name(self, name: str) -> str:
         """Return the name of a model, a tool or a goal. It is recorded even where texts are not."""
-        return _shortened(self._masked(name, 10 * MAX_SUMMARY_CHARACTERS))
+        return _summary_line(self._masked(name, 10 * MAX_SUMMARY_CHARACTERS))
 
     def arguments(self, arguments: Json, subject: str) -> tuple[str, str]:
         """Return a call's summary, and the fingerprint of its `subject` or else of them all."""
         compact = _compact(self._masked_data(arguments))
         key = arguments.get(subject)
         # The fingerprint too is of masked text, or a short password could be found from it.
-        return _shortened(compact), _fnv(self._masked(key) if isinstance(key, str) else compact)
+        return _summary_line(compact), _fnv(self._masked(key) if isinstance(key, str) else compact)
 
     def _masked(self, text: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
         """Mask a text and only then cut it, since half a key no longer looks like one."""
@@ -46,7 +47,7 @@ class MaskedTexts:
         masked = self._masker.mask_prose(well_formed(text[:window]))
         if len(text) > window:
             return f"{masked[:-MAX_FRAGMENT_CHARACTERS][:limit]}…"
-        return masked if len(masked) <= limit else f"{masked[:limit]}…"
+        return shortened(masked, limit)
 
     def _masked_data(self, value: object) -> object:
         """Mask JSON data, before quoting can disguise a key."""
@@ -83,7 +84,7 @@ class WithheldTexts(MaskedTexts):
     def arguments(self, arguments: Json, subject: str) -> tuple[str, str]:
         key = ascii(arguments.get(subject, arguments)).encode()
         fingerprint = hashlib.blake2b(key, digest_size=8, key=self._key).hexdigest()
-        summary = _shortened(_compact(self._masked_data(arguments)))
+        summary = _summary_line(_compact(self._masked_data(arguments)))
         return _size(_compact(arguments), summary), fingerprint
 
 
@@ -107,6 +108,5 @@ def _fnv(text: str) -> str:
     return f"{value:016x}"
 
 
-def _shortened(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= MAX_SUMMARY_CHARACTERS else f"{line[:MAX_SUMMARY_CHARACTERS]}…"
+def _summary_line(text: str) -> str:
+    return shortened(" ".join(text.split()), MAX_SUMMARY_CHARACTERS)

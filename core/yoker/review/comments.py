@@ -9,7 +9,7 @@ from yoker.errors import StorageError
 from yoker.record import Record
 from yoker.review.state import Comment
 from yoker.secrets.masking import Masker
-from yoker.text import BOM, decode, readable, split_lines
+from yoker.text import BOM, decode, readable, shortened, split_lines
 from yoker.undo.contents import Contents
 from yoker.undo.file_plans import Disk
 from yoker.undo.versions import HASH
@@ -96,10 +96,7 @@ def _quoted(quote: str) -> list[str]:
     lines = quote.split("\n") if quote else []
     if not any(line.startswith("-") for line in lines):
         lines = [line[1:] for line in lines]
-    lines = [
-        f"> {line[:MAX_QUOTED_COLUMNS]}{'…' if len(line) > MAX_QUOTED_COLUMNS else ''}"
-        for line in lines
-    ]
+    lines = [f"> {shortened(line, MAX_QUOTED_COLUMNS)}" for line in lines]
     if len(lines) > MAX_QUOTED_LINES:
         kept = MAX_QUOTED_LINES // 2
         lines[kept:-kept] = [f"[{len(lines) - 2 * kept:,} more lines]"]

@@ -8,6 +8,7 @@ from yoker.cards import ChangedFile, one_line
 from yoker.events import JobInfo
 from yoker.permissions.commands import Access
 from yoker.shell.job import Job
+from yoker.text import list_names
 from yoker.tools import ToolResult
 from yoker.tools.bash import exit_result
 
@@ -69,10 +70,8 @@ def _take_notes(job: Job) -> list[str]:
 def _changed_note(changed: Sequence[ChangedFile]) -> list[str]:
     if not changed:
         return []
-    names = [f"{file.path} ({file.change})" for file in changed[:MAX_NAMED_FILES]]
-    if len(changed) > MAX_NAMED_FILES:
-        names.append(f"and {len(changed) - MAX_NAMED_FILES:,} more")
-    return [f"Files that changed while it ran: {one_line(', '.join(names))}"]
+    names = [f"{file.path} ({file.change})" for file in changed]
+    return [f"Files that changed while it ran: {one_line(list_names(names, MAX_NAMED_FILES))}"]
 
 
 def _ports(info: JobInfo) -> str:

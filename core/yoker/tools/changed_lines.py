@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from yoker.text import split_lines
+from yoker.text import shortened, split_lines
 
 MAX_SHOWN_LINES = 40
 MAX_COLUMNS = 200
@@ -38,8 +38,7 @@ def changed_lines(diff: str) -> str:
     if len(shown) > MAX_SHOWN_LINES:
         shown = [line for line in shown if line.number in changed]
     rows = [
-        f"{number}\t{text[:MAX_COLUMNS]}{'…' if len(text) > MAX_COLUMNS else ''}"
-        for _, number, text in shown[:MAX_SHOWN_LINES]
+        f"{number}\t{shortened(text, MAX_COLUMNS)}" for _, number, text in shown[:MAX_SHOWN_LINES]
     ]
     if rest := shown[MAX_SHOWN_LINES:]:
         rows.append(f"[And {len(rest):,} more, up to line {rest[-1].number}.]")

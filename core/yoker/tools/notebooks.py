@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from yoker.errors import ToolError
-from yoker.text import BOM, counted, decode, encode, split_lines, with_endings_of, without_colours
+from yoker.text import BOM, counted, decode, encode, split_lines, with_endings_of, without_colors
 
 MAX_NOTEBOOK_BYTES = 100_000_000
 MAX_OUTPUT_LINES = 10
@@ -121,7 +121,7 @@ def _source(cell: Cell) -> str:
 def _shown(number: int, cell: Cell) -> str:
     printed = "".join(f"{_output_text(output).rstrip()}\n" for output in cell.get("outputs", ()))
     # A progress bar draws each state over the last.
-    lines = [line.rstrip().rpartition("\r")[2] for line in split_lines(without_colours(printed))]
+    lines = [line.rstrip().rpartition("\r")[2] for line in split_lines(without_colors(printed))]
     if len(lines) > MAX_OUTPUT_LINES + 1:
         half = MAX_OUTPUT_LINES // 2
         gap = f"[{counted(len(lines) - MAX_OUTPUT_LINES, 'more line')}]"

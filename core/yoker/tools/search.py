@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 from yoker.cards import search_card
 from yoker.errors import ToolError
 from yoker.permissions.modes import Effect
+from yoker.text import list_names, shortened
 from yoker.tools import finder
 from yoker.tools.annotations import Path, Text, tool
 from yoker.tools.context import ToolContext
@@ -110,7 +111,7 @@ async def _by_content(
         except BigFileError:
             big = await finder.big_files(workspace.root, path)
             if shown := list(filter(workspace.may_show, (found.prefix + name for name in big))):
-                names = ", ".join(shown[:3])[:200] + (", and more" if len(shown) > 3 else "")
+                names = shortened(list_names(shown, 3), 200)
                 found.remark = f"[Files of 50 MB or more are searched only as the path: {names}]"
             await collect(big)
     except GitError as error:

@@ -11,6 +11,7 @@ from typing import Literal
 from yoker.errors import ValidationError
 from yoker.files import explained, locked
 from yoker.record import Record
+from yoker.text import list_names
 from yoker.tools.changes import Change
 from yoker.undo.access import opened
 from yoker.undo.checkpoints import BeforeWrite, Checkpoints, Step
@@ -263,11 +264,6 @@ class Undo:
 
     def _planner(self) -> FilePlanner:
         return FilePlanner(self._contents, self._root)
-
-
-def list_names(paths: list[str], limit: int = 20) -> str:
-    more = f" and {len(paths) - limit:,} more" if len(paths) > limit else ""
-    return ", ".join(paths[:limit]) + more
 
 
 def _of_kind(steps: dict[int, Step], *kinds: str) -> dict[int, Step]:

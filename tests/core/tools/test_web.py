@@ -199,7 +199,7 @@ async def test_search_on_each_service(site, run, tmp_path, monkeypatch):
     search = calling("websearch", query="a & b")
     [text], _ = await run(search)
     assert "not set up" in text
-    entry = f"A title\nhttps://a.test/\n{'word ' * 100}…"
+    entry = f"A title\nhttps://a.test/\n{'word ' * 99}word…"
     monkeypatch.setenv("OLLAMA_API_KEY", "dummy-key")
     found = await run(search, config=f"tools.web_search.searxng_url = '{site.url}/'")
     assert found == ([entry], [f"localhost:{site.port}"])

@@ -17,10 +17,9 @@ from yoker.review import scopes
 from yoker.review.comments import PlacedComment, as_message, placed
 from yoker.review.state import Comment
 from yoker.review.subject import suggested_subject
-from yoker.text import BOM, MAX_EDIT_BYTES, counted, decode, readable
+from yoker.text import BOM, MAX_EDIT_BYTES, counted, decode, list_names, readable
 from yoker.undo.checkpoints import BAD_PATH
 from yoker.undo.file_plans import Disk, FilePlan
-from yoker.undo.plans import list_names
 
 MAX_COMMENT_CHARACTERS = 100_000
 

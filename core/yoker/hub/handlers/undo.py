@@ -11,11 +11,11 @@ from yoker.hub.commands import FileDiff, Reversal
 from yoker.hub.live_session import LiveSession
 from yoker.messages import note
 from yoker.permissions.autostart import decides_what_runs
-from yoker.text import title_of
+from yoker.text import list_names, title_of
 from yoker.tools.context import SeenFiles
 from yoker.undo.diffs import describe, whole_texts
 from yoker.undo.file_plans import FilePlan
-from yoker.undo.plans import UndoPlan, list_names
+from yoker.undo.plans import UndoPlan
 
 READ_AGAIN = "Read a file again before you edit it."
 

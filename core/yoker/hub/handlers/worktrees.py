@@ -13,8 +13,9 @@ from yoker.hub import commands
 from yoker.hub.live_session import LiveSession
 from yoker.messages import note
 from yoker.permissions.autostart import decides_what_runs
+from yoker.text import list_names
 from yoker.undo.diffs import describe
-from yoker.undo.plans import Undo, list_names
+from yoker.undo.plans import Undo
 
 if TYPE_CHECKING:
     from yoker.sessions.worktrees.merging import MergePlan

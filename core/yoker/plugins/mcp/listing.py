@@ -12,6 +12,7 @@ from yoker.messages import well_formed
 from yoker.plugins.mcp.catalog import McpCatalog, McpPrompt
 from yoker.plugins.mcp.schemas import as_object
 from yoker.providers.base import ToolSpec
+from yoker.text import shortened
 
 MAX_ITEMS = 1000
 MAX_TEXT_CHARACTERS = 4000
@@ -80,5 +81,4 @@ def _prompt(prompt: types.Prompt) -> McpPrompt:
 
 
 def _cut(text: str | None) -> str:
-    text = well_formed(text or "").strip()
-    return text if len(text) <= MAX_TEXT_CHARACTERS else f"{text[:MAX_TEXT_CHARACTERS]}…"
+    return shortened(well_formed(text or "").strip(), MAX_TEXT_CHARACTERS)

@@ -18,7 +18,7 @@ from yoker.plugins.mcp.tools import McpTool
 from yoker.plugins.schema_tool import SchemaTool
 from yoker.providers.base import ToolSpec
 from yoker.rule import tool_name
-from yoker.text import counted
+from yoker.text import counted, list_names
 from yoker.tools import Effect, Tool, ToolContext, ToolResult
 
 MAX_LISTED_TOOLS = 30
@@ -192,5 +192,4 @@ def _instructions(tools: Iterable[McpTool]) -> list[str]:
 
 
 def _names(names: Sequence[str]) -> str:
-    more = len(names) - MAX_NAMES
-    return ", ".join(names[:MAX_NAMES]) + (f" and {more} more" if more > 0 else "")
+    return list_names(names, MAX_NAMES)

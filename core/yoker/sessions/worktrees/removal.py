@@ -13,7 +13,7 @@ from yoker.files import explained, locked
 from yoker.sessions.worktrees.git import TreeGit
 from yoker.sessions.worktrees.merging import open_git, plan_merge
 from yoker.sessions.worktrees.record import WorktreeRecord, load, save
-from yoker.undo.plans import list_names
+from yoker.text import list_names
 from yoker.undo.running import SNAPSHOTS
 from yoker.undo.scan import CACHE_MARKER, CACHE_NAMES
 

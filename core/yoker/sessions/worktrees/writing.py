@@ -15,9 +15,9 @@ from yoker.sessions.store import MERGING
 from yoker.sessions.worktrees.git import TreeGit
 from yoker.sessions.worktrees.merging import MergePlan
 from yoker.sessions.worktrees.record import PastMerge, WorktreeRecord, load, save
+from yoker.text import list_names
 from yoker.undo.contents import Contents
 from yoker.undo.file_plans import Disk, FilePlanner
-from yoker.undo.plans import list_names
 from yoker.undo.restore import restore
 from yoker.undo.running import announce
 from yoker.undo.versions import ABSENT, FileEdit, journal_name

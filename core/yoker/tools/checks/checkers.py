@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoker.text import without_colours
+from yoker.text import without_colors
 from yoker.tools.checks.findings import Finding
 
 FILES = "{files}"
@@ -24,7 +24,7 @@ Row = tuple[str, int, str]  # This is a file's name, a line and a message.
 
 
 def _placed_lines(output: str) -> Iterator[Row]:
-    for line in without_colours(output).splitlines():
+    for line in without_colors(output).splitlines():
         if match := PLACED.match(line[:MAX_LINE_CHARACTERS]):
             yield match[1], int(match[2] or match[3]), match[4].replace(" [*] ", " ")
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from yoker.errors import PermissionViolationError, ToolError
-from yoker.text import counted
+from yoker.text import counted, list_names
 from yoker.tools.context import ToolContext
 from yoker.tools.git.arguments import GitArguments
 from yoker.tools.git.paths import name_of, pathspec
@@ -54,9 +54,7 @@ async def _note_on_filters(repository: Repository) -> list[str]:
     names = [name for name, used in pairs if used in repository.skipped_filters]
     if not names:
         return []
-    listed = ", ".join(names[:MAX_NAMED_FILES])
-    if len(names) > MAX_NAMED_FILES:
-        listed += ", and more"
+    listed = list_names(names, MAX_NAMED_FILES)
     return [
         f"[These may be unchanged: {listed}. A read runs no filter that the repository's "
         "config names. To be sure, run git with bash.]"

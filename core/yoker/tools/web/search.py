@@ -9,7 +9,7 @@ from yoker.config.schema import WebSearchConfig
 from yoker.errors import ToolError
 from yoker.permissions.modes import Effect
 from yoker.providers.http import bearer
-from yoker.text import counted
+from yoker.text import counted, shortened
 from yoker.tools.annotations import Query, tool
 from yoker.tools.context import ToolContext
 from yoker.tools.schema import ToolResult
@@ -67,6 +67,4 @@ def _entry(result: dict[str, str | None]) -> str:
     """Return a result's title, address and excerpt. Both services use these three names."""
     fields = (" ".join((result.get(name) or "").split()) for name in ("title", "url", "content"))
     title, url, content = fields
-    if len(content) > MAX_EXCERPT_CHARACTERS:
-        content = f"{content[:MAX_EXCERPT_CHARACTERS]}…"
-    return "\n".join(filter(None, (title, url, content)))
+    return "\n".join(filter(None, (title, url, shortened(content, MAX_EXCERPT_CHARACTERS))))
