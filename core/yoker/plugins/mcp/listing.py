@@ -10,8 +10,8 @@ from mcp import Client, MCPError, types
 from yoker.errors import ToolError
 from yoker.messages import well_formed
 from yoker.plugins.mcp.catalog import McpCatalog, McpPrompt
-from yoker.plugins.mcp.schemas import as_object
 from yoker.providers.base import ToolSpec
+from yoker.providers.tool_schemas import as_object
 from yoker.text import shortened
 
 MAX_ITEMS = 1000

@@ -12,9 +12,9 @@ from yoker.cards import CallCard, argument_text, one_line
 from yoker.config.schema import McpConfig
 from yoker.permissions.attempt import CommandScope
 from yoker.plugins.mcp.catalog import McpCatalog
-from yoker.plugins.mcp.schemas import suits_providers
 from yoker.plugins.schema_tool import SchemaTool
 from yoker.providers.base import ToolSpec
+from yoker.providers.tool_schemas import suits_providers
 from yoker.tools import Effect, ToolContext, ToolResult
 from yoker.tools.actions import Action
 
