@@ -29,6 +29,9 @@ from yoker.undo.recorder import Recorder
 
 logger = logging.getLogger("yoker")
 
+ALL_LEFT_OUT = "The user left out every part of this change."
+ALTERED = "The user altered your edit. Only this was applied:\n"
+
 
 @dataclass
 class Gate:
@@ -131,13 +134,11 @@ class Gate:
         if change.hunks and (decision.left_hunks or decision.rewritten_hunks):
             revised = change.revised(decision.left_hunks, decision.rewritten_hunks)
             if not revised.hunks:
-                raise PermissionViolationError("The user left out every part of this change.")
+                raise PermissionViolationError(ALL_LEFT_OUT)
             if revised.after != change.after:
                 change = revised
                 await self._show_change(pending, change, context)
-                pending.remark = (
-                    f"The user altered your edit. Only this was applied:\n{change.diff}"
-                )
+                pending.remark = ALTERED + change.diff
         return partial(asyncio.to_thread, change.apply, context, self.recorder.before_change)
 
     @property
@@ -171,10 +172,10 @@ class Gate:
             decision = await self.asker.ask_approval(pending, *one_question(asked))
         revised = changes.revised(decision.left_hunks, decision.rewritten_hunks)
         if not revised.files:
-            raise PermissionViolationError("The user left out every part of this change.")
+            raise PermissionViolationError(ALL_LEFT_OUT)
         if revised != changes:
             await self._show_change(pending, revised, context)
-            pending.remark = f"The user altered your edit. Only this was applied:\n{revised.diff}"
+            pending.remark = ALTERED + revised.diff
         return partial(asyncio.to_thread, revised.apply, context, self.recorder.before_change)
 
     async def _authorize_action(

@@ -13,9 +13,9 @@ from yoker.context import ContextManager
 from yoker.context.essentials import INSTRUCTIONS_HEADING
 from yoker.context.shortening import without_middle
 from yoker.messages import Message, ToolCall, note
+from yoker.tools.patch.parser import named_paths
 
 COMMAND_WORD = re.compile(r""""([^"\n]+)"|'([^'\n]+)'|([^\s"';&|<>()=:]+)""")
-PATCHED_FILE = re.compile(r"^\*\*\* (?:\w+ File|Move to): *(.+)", re.MULTILINE)
 MAX_COMMAND_WORDS = 100
 
 
@@ -58,7 +58,7 @@ def _names_in(call: ToolCall, root: Path) -> list[str]:
             words = map("".join, COMMAND_WORD.findall(command)[:MAX_COMMAND_WORDS])
             return [word for word in words if "/" in word or os.path.exists(root / word)]
         case "apply_patch", {"patch": str(patch)}:
-            return [name.strip() for name in PATCHED_FILE.findall(patch)]
+            return named_paths(patch)
         case _, {"path": str(path)}:
             return [path]
     return []

@@ -78,10 +78,9 @@ def without_refused(
     if is_our_search and not session.config.tools.web_search.is_set_up:
         names.discard("web_search")
     names.update(tool.name for tool in offered)
-    if "bash" not in names:
-        names.discard("jobs")
-    if "update" not in names:
-        names.discard("apply_patch")
+    for name, principal in COMES_WITH.items():
+        if principal not in names and name in tools and tools[name].is_built_in:
+            names.discard(name)
     return tuple(tool for name, tool in tools.items() if name in names)
 
 

@@ -1,8 +1,7 @@
 """The `agent` tool: a fresh conversation with no right that its parent lacks."""
 
 import asyncio
-import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
@@ -21,6 +20,7 @@ from yoker.text import counted
 from yoker.tools import Effect, Tool, ToolContext, ToolResult, tool
 from yoker.tools.annotations import Text
 from yoker.tools.schema import CallCancelledError
+from yoker.tools.timeouts import PausableTimeout
 
 GENERAL_AGENT = AgentDefinition("general", "any task", DEFAULT_PROMPT)
 MAX_LISTING_CHARACTERS = 4_000
@@ -38,29 +38,6 @@ class Subagent(Protocol):
 
 
 Spawn = Callable[[AgentDefinition, Approver | None], Subagent]
-
-
-class PausableTimeout:
-    """A time limit that is paused while any question waits for the user."""
-
-    def __init__(self, limit: asyncio.Timeout) -> None:
-        self._limit = limit
-        self._waiting = 0
-        self._seconds_left = 0.0
-
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        now = asyncio.get_running_loop().time
-        self._waiting += 1
-        if self._waiting == 1 and not self._limit.expired():
-            self._seconds_left = (self._limit.when() or 0) - now()
-            self._limit.reschedule(None)
-        try:
-            yield
-        finally:
-            self._waiting -= 1
-            if not self._waiting and not self._limit.expired():
-                self._limit.reschedule(now() + self._seconds_left)
 
 
 def _card(arguments: Mapping[str, Any]) -> CallCard:

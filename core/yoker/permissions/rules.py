@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from yoker.errors import StorageError, ValidationError
-from yoker.files import locked, make_private_folder, repository_root, write_atomically
+from yoker.errors import ValidationError
+from yoker.files import explained, locked, make_private_folder, repository_root, write_atomically
 from yoker.permissions.attempt import CommandScope
 from yoker.permissions.matching import ESCAPED_WILDCARD, PATH_RULE_TOOLS, matches_part, matches_path
 from yoker.permissions.outside import holds_home
@@ -33,14 +33,10 @@ class KeptRules:
         self._rewrite(lambda kept: [other for other in kept if other != rule])
 
     def _rewrite(self, change: Callable[[list[str]], list[str]]) -> None:
-        try:
+        with explained(f"save the rules in {self._path}"):
             make_private_folder(self._path.parent)
             with locked(self._path.parent):
                 write_atomically(self._path, json.dumps(change(self.all())).encode(), 0o600)
-        except OSError as error:
-            raise StorageError(
-                f"Cannot save the rules in {self._path}: {error.strerror}. Free some space."
-            ) from error
 
 
 def narrow_rules(tool: str, paths: Sequence[str], scope: CommandScope | None) -> tuple[str, ...]:

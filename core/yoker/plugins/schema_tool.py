@@ -8,6 +8,7 @@ import pydantic
 
 from yoker.errors import ToolError
 from yoker.providers.base import ToolSpec
+from yoker.providers.calls import UNPARSED
 from yoker.tools import Effect, Tool, ToolContext
 from yoker.tools.added import kept_inside
 
@@ -50,7 +51,7 @@ class SchemaTool(Tool):
         properties = schema.get("properties") or {}
         required = schema.get("required") or ()
         problems = [f"{name}: Field required" for name in required if name not in arguments]
-        if "_unparsed" in arguments:
+        if UNPARSED in arguments:
             problems = ["The arguments are not a JSON object"]
         for name, value in arguments.items():
             part = properties.get(name)

@@ -1,1 +1,1 @@
-"""What counts as a secret: `judge` recognises secret files, and `masking` hides secret text."""
+"""What counts as a secret: `detector` recognises secret files, and `masking` hides secret text."""

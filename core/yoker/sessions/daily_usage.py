@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 from yoker.config import Home
@@ -21,13 +21,13 @@ def record(home: Home, model: str, usage: Usage) -> None:
     """Add one request to today's file. One short append needs no lock among several Yokers."""
     line = json.dumps({"version": FORMAT_VERSION, "model": model, "usage": vars(usage)})
     make_private_folder(home.usage_folder)
-    with open(_path(home, _today()), "ab", 0, opener=open_private) as file:
+    with open(_path(home, date.today()), "ab", 0, opener=open_private) as file:
         file.write(f"{line}\n".encode())
 
 
 def recent(home: Home, days: int) -> dict[str, Usage]:
     """Return today's sum, then that of each of the last `days` days that has one, by ISO date."""
-    today = _today()
+    today = date.today()
     sums = {today.isoformat(): NO_USAGE}
     for day in (today - timedelta(back) for back in range(days)):
         path = _path(home, day)
@@ -41,10 +41,6 @@ def _total(path: Path) -> Usage:
     with path.open("rb") as file:
         lines = (decode(line, _Line) for line in file)
         return sum((one.usage for one in lines if one and one.version == FORMAT_VERSION), NO_USAGE)
-
-
-def _today() -> date:
-    return datetime.now().astimezone().date()
 
 
 def _path(home: Home, day: date) -> Path:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from yoker.files import repository_root
 from yoker.permissions.commands import Access
+from yoker.permissions.outside import holds_home
 from yoker.permissions.workspace import Workspace
 from yoker.process.sandbox.confinement import Confinement
 from yoker.shell.fixtures import Fixtures
@@ -36,7 +37,7 @@ class SandboxView:
         workspace = self._workspace
         repository = repository_root(workspace.root)
         # A repository of the home's dot files is no reason to show the home.
-        is_project = not Path.home().resolve().is_relative_to(repository)
+        is_project = not holds_home(repository)
         paths = [repository] if is_project and repository != workspace.root else []
         wanted = (*workspace.skill_folders, *granted)
         paths += [path for path in wanted if not workspace.is_secret_path(path)]

@@ -57,7 +57,7 @@ class ObstacleFinder:
             return self._refused_write("\n".join(refusals), has_failed, grants)
         if not has_failed:
             return None
-        for path in self._hidden_paths(lines):
+        if path := next(self._hidden_paths(lines), None):
             return self._hidden_path(path, grants)
         if any(map(UNREACHABLE.search, lines)):
             note = "It reaches the network only through its proxy, and no socket of the machine."

@@ -1,7 +1,6 @@
 """The `apply_patch` tool."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -17,13 +16,12 @@ from yoker.tools.changes import Change
 from yoker.tools.context import ToolContext
 from yoker.tools.notebooks import as_notebook
 from yoker.tools.patch.chunks import patched
-from yoker.tools.patch.parser import BEGIN, END, PatchSection, parse
+from yoker.tools.patch.parser import BEGIN, END, PatchSection, named_paths, parse
 from yoker.tools.schema import Tool
 from yoker.tools.text_files import load_for_edit, require_unchanged, require_whole_masks
 from yoker.tools.write import write
 
 MAX_FILES = 200  # The folder of each stays locked while they are written.
-NAMED_FILE = re.compile(r"^\*\*\* \w+ File:(.*)", re.MULTILINE)
 DESCRIPTION = (
     f"Edit files, all or none:\n{BEGIN}\n*** Update File: a.py\n*** Move to: b.py (optional)\n"
     f"@@\n context\n-old\n+new\n*** Add File: c.py\n+line\n*** Delete File: d.py\n{END}"
@@ -31,8 +29,7 @@ DESCRIPTION = (
 
 
 def _card(arguments: Mapping[str, Any]) -> CallCard:
-    names = NAMED_FILE.findall(str(arguments.get("patch", "")))
-    return CallCard("edit", ", ".join(dict.fromkeys(name.strip() for name in names)))
+    return CallCard("edit", ", ".join(named_paths(str(arguments.get("patch", "")))))
 
 
 @tool(description=DESCRIPTION, effect=Effect.EDIT, card=_card)

@@ -25,7 +25,7 @@ from yoker.text import (
 from yoker.tools.changed_lines import changed_lines, first_moved_line
 from yoker.tools.context import ToolContext
 from yoker.tools.notebooks import as_notebook
-from yoker.tools.text_files import require_saved
+from yoker.tools.text_files import lost_bytes_error, require_saved
 
 
 class ChangedRegion(NamedTuple):
@@ -144,7 +144,8 @@ class Change:
 
     def _diff_as_read(self) -> str:
         """Return the diff of what `read` shows, which for a notebook is not the file's."""
-        old, new = (as_notebook(self.path, data or b"") for data in (self.before, self.after))
+        old = as_notebook(self.path, self.before or b"")
+        new = as_notebook(self.path, self.after or b"")
         if old and new:
             return replace(self, before=encode(old.text), after=encode(new.text)).diff
         return self.diff
@@ -178,11 +179,7 @@ def as_file_lines(typed: str, proposed: list[str], whole: str) -> list[str]:
         )
         for replacement in diffing.differences(shown, split_lines(typed.replace("\r\n", "\n")))
     ]
-    if any(
-        "\ufffd" in line for replacement in replacements for line in replacement.lines
-    ) and UNDECODED.search(whole):
-        raise ToolError(
-            "Each \ufffd stands for a byte that is not UTF-8, which a changed line would lose. "
-            "Use update, with small edits between them."
-        )
+    new_lines = (line for replacement in replacements for line in replacement.lines)
+    if any("\ufffd" in line for line in new_lines) and UNDECODED.search(whole):
+        raise lost_bytes_error()
     return diffing.apply_replacements(proposed, replacements)

@@ -15,6 +15,7 @@ from yoker.messages import Image, Message
 from yoker.permissions.addresses import check_url, public_only
 from yoker.permissions.modes import Effect
 from yoker.providers.base import ToolSpec
+from yoker.providers.calls import UNPARSED
 from yoker.tools.annotations import DescribeCall, Path, Query, Text, Url, WritePath
 from yoker.tools.context import ToolContext
 from yoker.tools.parameters import is_listed, schema_of, text_mark
@@ -104,9 +105,9 @@ class Tool:
         """Return the model's arguments as the function wants them, with the defaults filled in."""
         from yoker.tools.argument_model import checked_arguments
 
-        if "_unparsed" in arguments:
+        if UNPARSED in arguments:
             raise ToolError(
-                f"The arguments are not a JSON object: {str(arguments['_unparsed'])[:200]}. "
+                f"The arguments are not a JSON object: {str(arguments[UNPARSED])[:200]}. "
                 "Send the call again."
             )
         given = {name: value for name, value in arguments.items() if value is not None}

@@ -94,6 +94,14 @@ def require_unchanged(path: Path, data: bytes, context: ToolContext) -> None:
         raise ToolError(f"{name} changed after you read it. Read it again, then redo the edit.")
 
 
+def lost_bytes_error() -> ToolError:
+    """Return the refusal of an edit that would write U+FFFD over bytes that are not UTF-8."""
+    return ToolError(
+        "Each \ufffd stands for a byte that is not UTF-8, which this edit would lose. "
+        "Make smaller edits between them, with update."
+    )
+
+
 def require_whole_masks(text: str, edited: str) -> None:
     """Raise if an edit has left a part of a secret's mask."""
     if MASK.search(text) and _broken_masks(edited) > _broken_masks(text):

@@ -31,6 +31,7 @@ from yoker.tools.notebooks import NOT_SOURCE, as_notebook
 from yoker.tools.parameters import Unlisted
 from yoker.tools.text_files import (
     load_for_edit,
+    lost_bytes_error,
     refuse_line_numbers,
     require_unchanged,
     require_whole_masks,
@@ -241,10 +242,7 @@ def _splice(text: str, start: int, old: str, new: str, file: str) -> str:
     end = _offset_in_file(text, start + len(old) - tail)
     middle = with_endings_of(file, new[head : len(new) - tail])
     if "\ufffd" in middle and UNDECODED.search(text, begin, end):
-        raise ToolError(
-            "Each \ufffd stands for a byte that is not UTF-8, which this edit would lose. "
-            "Make smaller edits between them."
-        )
+        raise lost_bytes_error()
     return text[:begin] + middle + text[end:]
 
 

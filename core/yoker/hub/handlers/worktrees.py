@@ -1,17 +1,14 @@
 """Handles the merging of a session's worktree, and runs its set-up."""
 
 import asyncio
-import contextlib
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yoker import events
 from yoker.agent.own_command import run_own_command
-from yoker.errors import StorageError, ValidationError
+from yoker.errors import ValidationError
 from yoker.hub import commands
 from yoker.hub.live_session import LiveSession
-from yoker.messages import note
 from yoker.permissions.autostart import decides_what_runs
 from yoker.text import list_names
 from yoker.undo.diffs import describe
@@ -87,9 +84,7 @@ async def merge(command: commands.Merge, live: LiveSession) -> None:
         await live.session.settle_commands()
         summary = await asyncio.to_thread(work)
         done = "took the last merge back out of" if command.takes_back else "merged your work into"
-        with contextlib.suppress(StorageError):  # The log keeps the note for its next write.
-            context.add(note(f"The user {done} their checkout. Your files are the same.", summary))
-        live.publish(events.NoticeEvent(summary))
+        live.tell(f"The user {done} their checkout. Your files are the same.", summary)
 
     await asyncio.shield(live.start("merging", work_and_report, can_stop=False))
 

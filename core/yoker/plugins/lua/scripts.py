@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yoker.config.lua_scripts import ENTRY, PROJECT_FOLDER
-from yoker.files import read_user_file
+from yoker.files import from_home, read_user_file
 from yoker.plugins.lua.vm import LuaSource
 
 
@@ -41,9 +41,7 @@ class Scripts:
         return None
 
     def _own(self, path: Path) -> LuaSource:
-        is_at_home = path.is_relative_to(Path.home())
-        name = f"~/{path.relative_to(Path.home())}" if is_at_home else str(path)
-        return LuaSource(name, read_user_file(path))
+        return LuaSource(str(from_home(path)), read_user_file(path))
 
     def _projects(self, file: str) -> LuaSource:
         return LuaSource(f"{PROJECT_FOLDER}/{file}", self.projects[file])

@@ -7,6 +7,7 @@ from yoker.errors import ToolError
 from yoker.text import UNDECODED, readable, split_lines, with_endings_of
 from yoker.tools.loose_match import nearest_lines
 from yoker.tools.patch.parser import Chunk
+from yoker.tools.text_files import lost_bytes_error
 
 # Models write ASCII for typographic dashes, quotes and spaces.
 PLAIN_PUNCTUATION = {
@@ -127,9 +128,6 @@ def _new_side(signed: Sequence[str], old: Sequence[str], newline: str) -> Iterat
         elif line[0] == "-":
             next(remaining)
         elif "\ufffd" in line and any(map(UNDECODED.search, old)):
-            raise ToolError(
-                "Each \ufffd stands for a byte that is not UTF-8, which a changed line would lose. "
-                "Use update, with small edits between them."
-            )
+            raise lost_bytes_error()
         else:
             yield line[1:] + newline

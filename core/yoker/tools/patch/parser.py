@@ -64,6 +64,12 @@ def parse(patch: str) -> list[PatchSection]:
     return [section for section, _ in groups]
 
 
+def named_paths(patch: str) -> list[str]:
+    """Return each path in the headers of a patch that may be malformed, once."""
+    headers = filter(None, map(HEADER.fullmatch, patch.split("\n")))
+    return list(dict.fromkeys(header[2].strip() for header in headers))
+
+
 def _body(patch: str) -> list[str]:
     """Return the lines between the two markers."""
     lines = patch.replace("\r\n", "\n").strip().split("\n")

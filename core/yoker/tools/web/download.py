@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 
 import httpx
@@ -14,6 +14,7 @@ from yoker.errors import NetworkError, ToolError
 from yoker.network.bodies import BodyRefusedError
 from yoker.network.client import RoutingTransport, known_cause, new_client, url_port, url_proxy
 from yoker.network.hosts import canonical_host, look_up
+from yoker.tools.timeouts import PausableTimeout
 
 CONNECT_SECONDS = 8  # Then the next address is tried.
 MAX_REDIRECTS = 10
@@ -38,9 +39,10 @@ async def download(address: str, require_host: RequireHost, config: FetchConfig)
     """Follow `address` to its content. `require_host` raises for a host that is not allowed."""
     url = web_url(address)
     async with explained(lambda: url.host, config.timeout_seconds) as limit:
+        timeout = PausableTimeout(limit)
 
         async def require(host: str, port: int) -> None:
-            with _paused(limit):
+            with timeout.paused():
                 await require_host(host, port)
 
         for _ in range(MAX_REDIRECTS + 1):
@@ -96,16 +98,6 @@ def _system_cause(error: BaseException | None) -> str:
     while error and not (isinstance(error, ConnectionError) and error.errno):
         error = error.__cause__ or error.__context__
     return f"{os.strerror(error.errno or 0)}." if isinstance(error, OSError) else ""
-
-
-@contextlib.contextmanager
-def _paused(limit: asyncio.Timeout) -> Iterator[None]:
-    """Stop the clock, since the user may take any time to answer."""
-    now = asyncio.get_running_loop().time
-    left = (limit.when() or 0) - now()
-    limit.reschedule(None)
-    yield
-    limit.reschedule(now() + left)
 
 
 async def _allowed_addresses(url: httpx.URL, require: RequireHost) -> list[str]:
