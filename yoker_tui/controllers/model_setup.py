@@ -105,7 +105,7 @@ class ModelSetup:
         return bool(self._tabs.current.settings.window)
 
     async def _pull(self) -> bool:
-        from yoker.providers.pull import SUGGESTED_PULLS
+        from yoker.providers.local.pull import SUGGESTED_PULLS
 
         choices = [
             Choice(name, f"{name:<12} {size:>6}", why) for name, size, why in SUGGESTED_PULLS

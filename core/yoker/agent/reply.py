@@ -5,8 +5,8 @@ import os
 from dataclasses import replace
 
 from yoker.agent.emitters import ReplyEmitter
-from yoker.agent.stream_repair import ThinkTags
 from yoker.agent.text_calls import TextCalls
+from yoker.agent.think_tags import ThinkTags
 from yoker.errors import NetworkError
 from yoker.messages import Message, StopReason, ToolCall
 from yoker.providers import Finish, Provider, Request, TextDelta, ThinkingDelta

@@ -15,7 +15,7 @@ from yoker.permissions.matching import (
     matches_path,
     unnamed_harms,
 )
-from yoker.permissions.risk import EditRisk, is_sensitive_name
+from yoker.permissions.risk import PathRisk, is_sensitive_name
 from yoker.record import Record
 from yoker.rule import Rule, tool_name
 
@@ -28,7 +28,7 @@ class RuleCoverage(Record):
     """
 
     attempt: Attempt
-    risk: EditRisk | None
+    risk: PathRisk | None
     config: Config
     root: Path
 

@@ -17,7 +17,7 @@ from yoker.permissions.attempt import Attempt
 from yoker.permissions.coverage import RuleCoverage, allow_rules
 from yoker.permissions.matching import ESCAPED_WILDCARD
 from yoker.permissions.modes import RUNS_UNASKED, Effect
-from yoker.permissions.risk import EditRisk, edit_risk
+from yoker.permissions.risk import PathRisk, path_risk
 from yoker.permissions.rules import KeptRules, check_edited, narrow_rules, widths
 from yoker.permissions.workspace import Workspace
 from yoker.rule import Rule
@@ -102,12 +102,12 @@ class Permissions:
                 raise ValidationError(coverage.why_not(rules) or "It does not cover this call.")
         self.kept.add(rules)
 
-    def _risk(self, attempt: Attempt) -> EditRisk | None:
+    def _risk(self, attempt: Attempt) -> PathRisk | None:
         if self.mode is Mode.YOLO:
             return None
-        return edit_risk(attempt, self.config, self.workspace, self.mode)
+        return path_risk(attempt, self.config, self.workspace, self.mode)
 
-    def _coverage(self, attempt: Attempt, risk: EditRisk | None) -> RuleCoverage:
+    def _coverage(self, attempt: Attempt, risk: PathRisk | None) -> RuleCoverage:
         return RuleCoverage(attempt, risk, self.config, self.workspace.root)
 
 

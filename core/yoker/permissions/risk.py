@@ -15,7 +15,7 @@ from yoker.permissions.workspace import Workspace, path_matcher
 from yoker.settings import Mode
 
 
-class EditRisk(NamedTuple):
+class PathRisk(NamedTuple):
     """The reason why an edit or a read needs the user's approval."""
 
     reason: str
@@ -24,9 +24,9 @@ class EditRisk(NamedTuple):
     is_outside: bool = False  # Only a rule with an absolute path covers the call.
 
 
-def edit_risk(
+def path_risk(
     attempt: Attempt, config: Config, workspace: Workspace, mode: Mode
-) -> EditRisk | None:
+) -> PathRisk | None:
     """Return the risk of a path outside the workspace, or of the proposed edit, if it has one."""
     risk = _change_risk(attempt, config, workspace, mode)
     outside = _outside_name(attempt, workspace)
@@ -34,8 +34,8 @@ def edit_risk(
         return risk
     reason = f"{outside} is outside the workspace."
     if risk and risk.is_sensitive_file:
-        return EditRisk(f"{reason} {risk.reason}", is_sensitive_file=True, is_outside=True)
-    return EditRisk(reason, is_outside=True)
+        return PathRisk(f"{reason} {risk.reason}", is_sensitive_file=True, is_outside=True)
+    return PathRisk(reason, is_outside=True)
 
 
 def _outside_name(attempt: Attempt, workspace: Workspace) -> str:
@@ -51,19 +51,19 @@ def _outside_name(attempt: Attempt, workspace: Workspace) -> str:
 
 def _change_risk(
     attempt: Attempt, config: Config, workspace: Workspace, mode: Mode
-) -> EditRisk | None:
+) -> PathRisk | None:
     path = attempt.changed_path
     if path is None or workspace.is_scratch(path):
         return None
     # In `auto`, it is enough that the user can review a change and take it back.
     relies_on_undo = mode is Mode.AUTO and attempt.can_undo
     if reason := _sensitivity(path, config, workspace, with_builds=not relies_on_undo):
-        return EditRisk(reason, is_sensitive_file=True)
+        return PathRisk(reason, is_sensitive_file=True)
     folder = holder(path, workspace.folders)
     if folder and holds_home(folder):
-        return EditRisk("The workspace is your home or the root folder.")
+        return PathRisk("The workspace is your home or the root folder.")
     if attempt.is_blind and not (relies_on_undo or config.tools.write.allow_overwrite):
-        return EditRisk("This replaces the whole file.")
+        return PathRisk("This replaces the whole file.")
     return None
 
 

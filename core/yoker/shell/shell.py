@@ -27,12 +27,13 @@ from yoker.process.sandbox.sandbox import Sandbox
 from yoker.process.sandbox.self_test import sandbox_problem
 from yoker.settings import Mode
 from yoker.shell import results
-from yoker.shell.grants import Grants, SandboxView
+from yoker.shell.grants import Grants
 from yoker.shell.hosts import HostAccess
 from yoker.shell.job import Job
 from yoker.shell.job_table import JobTable
 from yoker.shell.launcher import Launcher
 from yoker.shell.obstacles import UNCONFINED, Obstacle, ObstacleFinder
+from yoker.shell.view import SandboxView
 from yoker.tools import Action, ToolContext, ToolResult
 from yoker.tools.schema import CallCancelledError
 from yoker.tools.shell import ShellRequest

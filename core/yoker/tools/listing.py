@@ -14,7 +14,7 @@ from yoker.tools import finder
 from yoker.tools.annotations import Path, Text, tool
 from yoker.tools.context import ToolContext
 from yoker.tools.globs import glob_matcher
-from yoker.tools.results import Findings
+from yoker.tools.results import ResultLines
 from yoker.tools.schema import ToolResult
 
 
@@ -30,7 +30,7 @@ async def list_folder(
         raise ToolError(f"{context.workspace.relative(path)} is not a folder.")
     wanted = glob_matcher(pattern or "*")
     depth = min(max(max_depth, 1), context.config.list.max_depth)
-    found = Findings(context, path, context.config.list.max_entries)
+    found = ResultLines(context, path, context.config.list.max_entries)
     folders = [""]
     tracked = finder.Tracked(path)
     async with found.time_limit():

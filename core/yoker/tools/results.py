@@ -12,7 +12,7 @@ from yoker.tools.context import ToolContext
 from yoker.tools.schema import ToolResult
 
 
-class Findings:
+class ResultLines:
     """Collects result lines until their number, their size or the time reaches its limit."""
 
     def __init__(self, context: ToolContext, folder: Path, max_lines: int, offset: int = 0) -> None:

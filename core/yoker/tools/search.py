@@ -19,7 +19,7 @@ from yoker.tools.excerpts import excerpt, masker_for_file
 from yoker.tools.git_records import BigFileError, GitError
 from yoker.tools.globs import file_filter, fixed_suffix, glob_matcher
 from yoker.tools.parameters import Unlisted
-from yoker.tools.results import Findings
+from yoker.tools.results import ResultLines
 from yoker.tools.schema import ToolResult
 
 MAX_PATTERN_CHARACTERS = 10_000
@@ -53,7 +53,7 @@ async def search(
     folder = path if path.is_dir() else path.parent
     most = tool_context.config.search.max_results
     is_limited = 0 < head_limit < most
-    found = Findings(tool_context, folder, head_limit if is_limited else most, offset)
+    found = ResultLines(tool_context, folder, head_limit if is_limited else most, offset)
     by_file = type == "content" and output_mode != "content"
     is_wanted = file_filter(glob.strip())
     async with found.time_limit():
@@ -75,7 +75,7 @@ async def _by_content(
     query: finder.GrepQuery,
     mode: OutputMode,
     is_wanted: Callable[[str], bool],
-    found: Findings,
+    found: ResultLines,
 ) -> None:
     workspace = context.workspace
     may_show: dict[str, bool] = {}
@@ -125,7 +125,7 @@ async def _by_name(
     path: pathlib.Path,
     pattern: str,
     is_wanted: Callable[[str], bool],
-    found: Findings,
+    found: ResultLines,
 ) -> None:
     matches = glob_matcher(pattern, or_part_of_name="*" not in pattern and "?" not in pattern)
     prefix = found.prefix

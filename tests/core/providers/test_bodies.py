@@ -13,8 +13,8 @@ from support.agents import call
 from support.serving import serving
 from yoker.errors import ProviderError
 from yoker.network.bodies import MAX_PIECE_BYTES, unpacked
-from yoker.providers.downloads import plan_download
 from yoker.providers.http import Endpoint
+from yoker.providers.local.downloads import plan_download
 
 
 @functools.cache

@@ -9,10 +9,10 @@ import pytest
 from support.serving import serving
 from yoker.config.connection import Connection
 from yoker.errors import NetworkError, ProviderError, StorageError
-from yoker.providers.downloads import download, plan_download
+from yoker.providers.local.downloads import download, plan_download
 from yoker.providers.local.model_files import DEFAULT_MODEL, downloaded, locate
 from yoker.providers.local.progress import Progress
-from yoker.providers.pull import pull
+from yoker.providers.local.pull import pull
 
 WEIGHTS = random.Random(1).randbytes(600_000)
 HALF = len(WEIGHTS) // 2

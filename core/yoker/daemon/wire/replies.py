@@ -26,7 +26,7 @@ class WireToolCall(BaseModel):
     arguments: str
 
 
-class Usage(BaseModel):
+class WireUsage(BaseModel):
     input: int
     output: int
     total: int
@@ -35,7 +35,7 @@ class Usage(BaseModel):
 class Meta(BaseModel):
     model: str
     stop: StopReason
-    usage: Usage
+    usage: WireUsage
     interrupted: bool
 
 

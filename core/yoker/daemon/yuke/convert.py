@@ -95,7 +95,7 @@ def _meta(message: Message) -> replies.Meta:
     return replies.Meta(
         model=message.model,
         stop="tool_calls" if message.tool_calls else stop,
-        usage=replies.Usage(
+        usage=replies.WireUsage(
             input=input_tokens, output=output_tokens, total=input_tokens + output_tokens
         ),
         interrupted="cancelled" in (message.stop_reason, message.status),

@@ -23,7 +23,7 @@ async def save_key(command: commands.SaveKey, live: LiveSession) -> None:
 
 
 async def download_size(command: commands.DownloadSize, live: LiveSession) -> tuple[str, int]:
-    from yoker.providers.downloads import plan_download
+    from yoker.providers.local.downloads import plan_download
     from yoker.providers.local.engine_server import require_engine
 
     require_engine()
@@ -34,8 +34,8 @@ async def download_size(command: commands.DownloadSize, live: LiveSession) -> tu
 
 
 async def fetch_model(command: commands.FetchModel, live: LiveSession) -> None:
-    from yoker.providers.downloads import download, plan_download
-    from yoker.providers.pull import pull
+    from yoker.providers.local.downloads import download, plan_download
+    from yoker.providers.local.pull import pull
 
     async def fetch() -> None:
         provider, _, name = command.model.partition("/")

@@ -59,7 +59,7 @@ class BoundedResponseStream(httpx2.AsyncByteStream):
         await self._raw.aclose()
 
 
-class RoutingTransport(httpx2.AsyncBaseTransport):
+class PerHostTransport(httpx2.AsyncBaseTransport):
     """Chooses the proxy for each host, since signing in leads to others than the server's."""
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class RoutingTransport(httpx2.AsyncBaseTransport):
 
 def new_client(**options: Any) -> httpx2.AsyncClient:
     """Return a client of httpx2, since the SDK takes no other library's."""
-    client = httpx2.AsyncClient(transport=RoutingTransport(), trust_env=False, **options)
+    client = httpx2.AsyncClient(transport=PerHostTransport(), trust_env=False, **options)
     client.headers.update(ACCEPTED)
     client.event_hooks["response"].append(BoundedResponseStream.install)
     return client
