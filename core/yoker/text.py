@@ -10,6 +10,8 @@ MAX_TITLE = 200
 MAX_EDIT_BYTES = 5_000_000
 COLOR = re.compile(r"\x1b\[[\d;]*m")
 UNDECODED = re.compile("[\udc80-\udcff]")
+# A quote counts only around a whole word, or around the value of `name=value`.
+TYPED_WORD = re.compile(r"""([\w-]+=)?(?:"([^"]*)"|'([^']*)')(?!\S)|(\S+)""")
 
 
 def decode(data: bytes) -> str:
@@ -32,6 +34,11 @@ def without_colors(text: str) -> str:
 def split_lines(text: str) -> list[str]:
     """Split into lines with their endings. Only LF ends a line, as in git and in editors."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def split_words(typed: str) -> list[str]:
+    """Split a slash command's arguments. Unlike a shell, it keeps apostrophes and backslashes."""
+    return ["".join(parts) for parts in TYPED_WORD.findall(typed)]
 
 
 def with_endings_of(original: str, text: str) -> str:

@@ -1,10 +1,10 @@
 """Puts the arguments of a skill or a prompt command in place of `$ARGUMENTS`, `$1` and `$NAME`."""
 
 import re
-import shlex
 
 from yoker.agents.skills import Skill
 from yoker.errors import ValidationError
+from yoker.text import split_words
 
 PLACEHOLDER = re.compile(r"\$(?:\$|ARGUMENTS\[(\d{1,3})\]|(\d)(?!\d|[.,]\d)|([A-Za-z_]\w*))")
 ASSIGNMENT = re.compile(r"([A-Z][A-Z\d_]*)=(.*)", re.DOTALL)
@@ -12,7 +12,7 @@ ASSIGNMENT = re.compile(r"([A-Z][A-Z\d_]*)=(.*)", re.DOTALL)
 
 def with_arguments(text: str, skill: Skill, arguments: str) -> str:
     """Fill in `text`, which is the skill's instructions or a part of them."""
-    words = _words(arguments)
+    words = split_words(arguments)
     named = {"ARGUMENTS": arguments, **dict.fromkeys(skill.parameters, "")}
     named |= zip(skill.parameters, words, strict=False)
     named |= {match[1]: match[2] for match in map(ASSIGNMENT.fullmatch, words) if match}
@@ -37,10 +37,3 @@ def with_arguments(text: str, skill: Skill, arguments: str) -> str:
         return "$" if match[0] == "$$" and skill.dialect == "codex" else match[0]
 
     return PLACEHOLDER.sub(value, text)
-
-
-def _words(arguments: str) -> list[str]:
-    try:
-        return shlex.split(arguments)
-    except ValueError:  # An apostrophe in a sentence opens no quotation.
-        return arguments.split()

@@ -90,6 +90,7 @@ async def test_many_skills_take_little_room_and_can_be_searched():
     [
         (".claude/commands", "Fix $ARGUMENTS.", 'it\'s "$1"', 'Fix it\'s "$1".'),
         (".claude/commands", "$2, $1, $3, $5.00, $HOME", '"a b" c', "c, a b, , $5.00, $HOME"),
+        (".claude/commands", "$1|$2|$3|$4", r"don't 'a b' it's \d+", r"don't|a b|it's|\d+"),
         (".claude/commands", "$0 $1 $ARGUMENTS[1]", "a b", "a b b"),
         (".claude/commands", "---\narguments: [x, y]\n---\n$y $x", "a b", "b a"),
         ("~/.codex/prompts", "$FILE costs $$1", 'FILE="a b"', "a b costs $1"),

@@ -1,7 +1,6 @@
 """What a server offers, as plain data."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from yoker.errors import ValidationError
 from yoker.messages import Image
 from yoker.providers.base import ToolSpec
+from yoker.text import split_words
 
 
 class Content(NamedTuple):
@@ -37,7 +37,7 @@ class McpPrompt:
         """Read `name=value` words, and others by position. The last takes all that is left."""
         values = {}
         loose = []
-        for word in _words(typed):
+        for word in split_words(typed):
             name, equals, value = word.partition("=")
             if equals and name in self.arguments:
                 values[name] = value
@@ -69,15 +69,3 @@ class McpCatalog:
 def command_word(name: str) -> str:
     """Return a server's or a prompt's name as it is typed."""
     return re.sub(r"[^\w-]", "_", name.lower())
-
-
-def _words(typed: str) -> list[str]:
-    lexer = shlex.shlex(typed, posix=True)
-    lexer.whitespace_split = True
-    lexer.commenters = ""
-    lexer.escape = ""
-    lexer.quotes = '"'  # An apostrophe is more often a letter of prose.
-    try:
-        return list(lexer)
-    except ValueError:
-        return typed.split()
