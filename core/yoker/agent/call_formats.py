@@ -9,7 +9,15 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from yoker.agent.call_values import Arguments, Tags, Untyped, gemma_object, json_object, keywords
+from yoker.agent.call_values import (
+    Arguments,
+    Tags,
+    Untyped,
+    gemma_object,
+    json_object,
+    json_value,
+    keywords,
+)
 from yoker.messages import ToolCall
 from yoker.providers import ToolSpec
 from yoker.providers.calls import DECODER, tool_calls
@@ -40,6 +48,7 @@ MARKERS = (
     _tags("Nemotron", "TOOLCALL"),
     _tags("LongCat", "longcat_tool_call"),
     _tags("DeepSeek V3.2, V4", "｜DSML｜function_calls", "｜DSML｜tool_calls"),
+    _tags("DeepSeek V4, with doubled bars", "｜｜DSML｜｜tool_calls"),
     Markers(
         "DeepSeek V3, R1, V3.1",
         ("<｜tool▁calls▁begin｜>", "<｜tool▁call▁begin｜>"),
@@ -68,12 +77,13 @@ MARKERS = (
     Markers("Phi-4-mini, FireFunction", ("functools[",)),
     Markers("Command R", ("<|START_ACTION|>", "Action: ```json"), ("<|END_ACTION|>",)),
     Markers("LFM2", ("<|tool_call_start|>",), ("<|tool_call_end|>", "<|im_end|>")),
-    Markers("Apertus", ("<|tools_prefix|>",), ("<|tools_suffix|>",)),
+    Markers("Apertus", ("<|tools_prefix|>",), ("<|tools_suffix|>", "<|assistant_end|>")),
     Markers("InternLM", ("<|action_start|>",), ("<|plugin|>", "<|action_end|>")),
 )
 
 NAME = r"(?:functions\.)?([A-Za-z_][\w.:-]{0,127}?)"
-DSML = "(?:｜DSML｜)?"
+DSML = "(?:｜{1,2}DSML｜{1,2})?"
+LONGCAT = "(?:longcat_)?"
 CHANNEL = r"(?:commentary|analysis)"
 SHAPES = (
     Shape("Llama 3.1, Functionary", rf"<function={NAME}>\s*(?=\{{)", json_object),
@@ -92,9 +102,13 @@ SHAPES = (
         ),
     ),
     Shape(
-        "GLM",
-        rf"{NAME}(?=\s*(?:<arg_key>|</tool_call>))",
-        Tags(r"<arg_key>([^<]{1,200})</arg_key>\s*<arg_value>", "</arg_value>", "</tool_call>"),
+        "GLM, LongCat",
+        rf"{NAME}(?=\s*(?:<{LONGCAT}arg_key>|</{LONGCAT}tool_call>))",
+        Tags(
+            rf"<{LONGCAT}arg_key>([^<]{{1,200}})</{LONGCAT}arg_key>\s*<{LONGCAT}arg_value>",
+            f"</{LONGCAT}arg_value>",
+            f"</{LONGCAT}tool_call>",
+        ),
     ),
     Shape("DeepSeek V3, R1", rf"function<｜tool▁sep｜>{NAME}\s*```(?:json)?\s*", json_object),
     Shape("DeepSeek V3.1", rf"{NAME}<｜tool▁sep｜>\s*", json_object),
@@ -182,13 +196,21 @@ def _call(name: str, arguments: Arguments, tools: Mapping[str, ToolSpec]) -> Too
 
 
 def _typed(key: str, text: str, schema: Any) -> Any:
-    """Return a value from between tags as JSON, unless its argument takes text."""
+    """Return a value from between tags as data, unless its argument takes that text."""
     if isinstance(schema, dict):
         choices = [one for one in schema.get("anyOf", [schema]) if isinstance(one, dict)]
-        is_text = any("string" in str(one.get("type", "")) for one in choices)
+        is_text = any(_takes_text(choice, text) for choice in choices)
     else:
         is_text = key not in FOREIGN_VALUES and not (key == "command" and text.startswith('["'))
+    if is_text:
+        return text
     try:
-        return text if is_text else DECODER.decode(text)
+        return json_value(text)
     except ValueError:
         return text
+
+
+def _takes_text(schema: Mapping[str, Any], text: str) -> bool:
+    allowed = schema.get("enum")
+    is_allowed = not isinstance(allowed, list) or text in allowed
+    return is_allowed and "string" in str(schema.get("type", ""))

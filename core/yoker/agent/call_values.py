@@ -53,13 +53,17 @@ class Tags(Record):
         raise ValueError("the call is not closed")
 
 
-def json_object(text: str, at: int) -> tuple[Arguments, int]:
-    """Read a JSON object, or the Python dictionary that small models write in its place."""
-    end = _end_of_brackets(text, at)
+def json_value(text: str) -> Any:
+    """Return all of `text` as JSON, or as Python, which small models and Qwen's templates write."""
     try:
-        value = DECODER.decode(text[at:end])
+        return DECODER.decode(text)
     except ValueError:
-        value = _literal(_expression(text[at:end]))
+        return _literal(_expression(text))
+
+
+def json_object(text: str, at: int) -> tuple[Arguments, int]:
+    end = _end_of_brackets(text, at)
+    value = json_value(text[at:end])
     if not isinstance(value, dict):
         raise ValueError("not an object")
     return value, end

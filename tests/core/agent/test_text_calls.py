@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -56,7 +57,9 @@ FORMATS = {
     "DeepSeek V3": DEEPSEEK.format(f"function<｜tool▁sep｜>read\n```json\n{ARGS}\n```"),
     "DeepSeek V3.1": DEEPSEEK.format(f"read<｜tool▁sep｜>{ARGS}"),
     "DeepSeek V3.2": f"<｜DSML｜function_calls>\n{DSML}\n</｜DSML｜function_calls>",
+    "DeepSeek V4": f"<｜DSML｜tool_calls>\n{DSML}\n</｜DSML｜tool_calls>".replace("｜", "｜｜"),
     "GLM": f"<tool_call>read\n{GLM}\n</tool_call>",
+    "LongCat": re.sub("</?", r"\g<0>longcat_", f"<tool_call>read\n{GLM}\n</tool_call>"),
     "Kimi K2": "<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0"
     f"<|tool_call_argument_begin|>{ARGS}<|tool_call_end|><|tool_calls_section_end|>",
     "MiniMax M1": f"<tool_calls>\n{CALL}\n</tool_calls>",
@@ -178,6 +181,18 @@ async def test_values_between_tags_keep_their_text_and_get_their_types(read):
         f"<function=todo><parameter=items>{json.dumps(items)}</parameter></function>"
     )
     assert calls == [("write", {"path": "5", "content": content}), ("todo", {"items": items})]
+
+
+async def test_values_between_tags_may_be_in_python_as_qwens_templates_write_them(read):
+    written = {"path": "None", "line_number": "None", "operation": "None", "replace_all": "False"}
+    tags = "".join(f"<parameter={key}>\n{text}\n</parameter>" for key, text in written.items())
+    items = [{"text": "Look", "status": "active"}]
+    _, _, calls = await read(
+        f"<function=update>{tags}</function>"
+        f"<function=todo><parameter=items>{items}</parameter></function>"
+    )
+    typed = {"path": "None", "line_number": None, "operation": None, "replace_all": False}
+    assert calls == [("update", typed), ("todo", {"items": items})]
 
 
 async def test_an_answer_that_only_resembles_a_call_ends_the_turn():
