@@ -50,6 +50,8 @@ def prepare_image(data: bytes) -> tuple[Image, str]:
         raise ToolError("An image may have up to 50 megapixels. Make a smaller copy.") from None
     except (OSError, ValueError, SyntaxError, EOFError):
         raise ToolError("The image is damaged, or is no PNG, JPEG, GIF or WebP.") from None
+    if upright.mode == "I;16":  # Pillow would clip such greys to white, and not scale them.
+        upright = upright.point(lambda grey: grey / 256).convert("L")
     description = f"{upright.width}×{upright.height} image"
     if max(upright.size) > MAX_SIDE:
         upright.thumbnail((MAX_SIDE, MAX_SIDE))

@@ -56,6 +56,15 @@ async def test_bytes_are_checked_and_scaled(project):
         assert (picture.format, picture.width) == ("PNG", 2000)
 
 
+async def test_greys_of_16_bits_keep_their_shade(project):
+    PIL.Image.new("I;16", (8, 8), 0x8000).save(project / "scan.png")
+    async with driving(project, provider=Seeing(["ok"])) as app:
+        await app.say("look at @scan.png", attach=True)
+        [image] = app.provider.requests[-1].messages[-1].images
+    picture = PIL.Image.open(io.BytesIO(base64.b64decode(image.data)))
+    assert picture.getpixel((0, 0)) == (128, 128, 128)
+
+
 async def test_a_model_that_cannot_see_is_named(project, tmp_path):
     PIL.Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
     async with driving(project, "ok") as app:
