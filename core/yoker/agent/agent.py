@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from yoker import events
 from yoker.agent.emitters import Emitter
+from yoker.agent.offering import idle_bans
 from yoker.agent.session import Session
 from yoker.agent.settings import (
     check_change,
@@ -211,9 +212,10 @@ class Agent:
         await self.emit(
             events.SessionStartEvent(self.context.session_id, self.model, thinks, summary)
         )
-        added = [*conversation.own_tools, *self.session.extensions.tools]
-        self.session.definitions.check_tools(conversation.definition, [t.name for t in added])
-        for notice in (*self.config.notices, *self.session.sources.notices, *log_notices):
+        added = [tool.name for tool in (*conversation.own_tools, *self.session.extensions.tools)]
+        self.session.definitions.check_tools(conversation.definition, added)
+        bans = idle_bans(self.config.permissions.deny, added)
+        for notice in (*self.config.notices, *bans, *self.session.sources.notices, *log_notices):
             await self.emit(events.NoticeEvent(notice))
 
     async def process(self, message: str | Message) -> str:

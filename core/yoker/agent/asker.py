@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from yoker import events
 from yoker.agent.pending_call import PendingCall
 from yoker.approvals import Approver, Decision, ModeChangedError
-from yoker.errors import PermissionViolationError, ValidationError
+from yoker.errors import PermissionViolationError, StorageError, ValidationError
 from yoker.permissions.attempt import Attempt
 from yoker.permissions.policy import Permissions, Question
 
@@ -81,7 +81,7 @@ class Asker:
         if decision.always and rules:
             try:
                 self.permissions.keep(rules, question, attempt)
-            except ValidationError as error:
+            except (ValidationError, StorageError) as error:
                 await self.emit(events.NoticeEvent(f"Allowed once; no rule was kept. {error}"))
         pending.allowed_by = "you"
         pending.group.is_allowed |= decision.allows_later_edits

@@ -1,14 +1,18 @@
 """Chooses the tools that an agent can call, and those that its model is told of."""
 
+import difflib
 import re
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 
 from yoker.agent.session import Session
 from yoker.agents import AgentDefinition
+from yoker.agents.definition import OUR_TOOLS
 from yoker.agents.tool_choice import selects
 from yoker.permissions.availability import can_run_unasked, is_banned
 from yoker.process.sandbox.probe import missing_program
+from yoker.rule import Rule
 from yoker.tools import BUILTIN_TOOLS, Effect, Tool
+from yoker.tools.spellings import our_tool_name
 
 # OpenAI trained these on `apply_patch`: GPT-4.1, GPT-5 and later, gpt-oss, Codex, o3 and o4.
 PATCH_MODELS = re.compile(r"gpt-?(?:4\.1|[5-9]|oss)|codex|(?:^|[/:])o[34]\b", re.IGNORECASE)
@@ -94,3 +98,20 @@ def _least_effect(tool: Tool, from_extensions: Container[str]) -> Effect:
     if tool.effect is Effect.COMMAND and tool.name not in from_extensions:
         return Effect.READ
     return tool.effect
+
+
+def idle_bans(deny: Iterable[str], added: Collection[str]) -> Iterator[str]:
+    """Yield a notice for each `deny` rule that names none of our tools, but seems to mean one.
+
+    The config cannot tell, since a script or a package may add a tool of any name.
+    """
+    known = {*OUR_TOOLS, *map(str.lower, added)}
+    for text in deny:
+        name = Rule.parse(text).tool
+        if name in known or "__" in name:  # A server's tools may still come.
+            continue
+        if meant := difflib.get_close_matches(our_tool_name(name), OUR_TOOLS, 1, 0.85):
+            yield (
+                f"deny = {text!r} forbids nothing, as no tool has that name. "
+                f"Did you mean {meant[0]}?"
+            )

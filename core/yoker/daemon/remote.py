@@ -38,9 +38,8 @@ class Watched:
     settings: events.SettingsEvent | None = None
     queue: tuple[str, ...] = ()
     is_busy: bool = False
-    delivered: Counter[str] = field(
-        default_factory=Counter
-    )  # These messages began or joined turns.
+    # These messages began or joined turns.
+    delivered: Counter[str] = field(default_factory=Counter)
     sent: set[str] = field(default_factory=set)  # This client sent these messages.
 
     def lost_since(self, before: "Watched") -> tuple[str, ...]:

@@ -144,6 +144,33 @@ async def test_an_edited_rule_that_does_not_fit_is_not_kept(files, rules_file, r
     assert not rules_file.exists()
 
 
+async def test_a_yes_holds_even_if_its_rule_cannot_be_saved(project, rules_file):
+    async def approver(request):
+        return Decision(True, always=True)
+
+    rules_file.mkdir()
+    script = (calling("write", path="a.txt", content="a"), "ok")
+    agent, seen = scripted(*script, permission="normal", approver=approver)
+    await agent.process("go")
+    assert "no rule was kept. Cannot save" in of_type(seen, NoticeEvent)[0].message
+    assert (project / "a.txt").exists()
+
+
+async def test_a_ban_on_another_agents_tool_is_said_to_forbid_nothing():
+    def shell():
+        """The user's own."""
+
+    deny = ["Edit", "Grep(src/*)", "fech", "Bash", "shell", "lint", "github__search", "network"]
+    config = load_config(overrides={"permissions.deny": deny})
+    agent, seen = scripted("ok", config=config, tools=[shell])
+    await agent.process("go")
+    assert [notice.message for notice in of_type(seen, NoticeEvent)] == [
+        "deny = 'Edit' forbids nothing, as no tool has that name. Did you mean update?",
+        "deny = 'Grep(src/*)' forbids nothing, as no tool has that name. Did you mean search?",
+        "deny = 'fech' forbids nothing, as no tool has that name. Did you mean fetch?",
+    ]
+
+
 @pytest.mark.parametrize(
     ("rule", "command"),
     [
