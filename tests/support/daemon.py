@@ -3,11 +3,14 @@
 import asyncio
 import contextlib
 import functools
+import io
 import json
 import subprocess
+from base64 import b64encode
 from pathlib import Path
 
 import jsonschema
+import PIL.Image
 from websockets.asyncio.client import connect
 
 from support import ORIGINALS
@@ -26,6 +29,10 @@ from yoker.settings import Mode
 YUKE_SCHEMA = ORIGINALS / "yuke/asyncapi.json"
 ID = "0f3a9c1b7d2e4a55"
 DESK = {"name": "desk", "version": "1"}
+_PNG = io.BytesIO()
+PIL.Image.new("RGB", (1, 1)).save(_PNG, "png")
+_SOURCE = {"kind": "base64", "mime": "image/png", "data": b64encode(_PNG.getvalue()).decode()}
+IMAGE = {"type": "image", "source": _SOURCE}
 
 
 @functools.cache

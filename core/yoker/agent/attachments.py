@@ -105,13 +105,19 @@ async def with_dropped(
     return message, notices
 
 
-async def with_images(message: Message, images: Sequence[Image], model: ModelInfo) -> Message:
-    """Return `message` with images that came as bytes, each made fit to send."""
+async def with_images(
+    message: Message, images: Sequence[Image], model: ModelInfo | None = None
+) -> Message:
+    """Return `message` with images that came as bytes, each made fit to send.
+
+    With a `model`, raise unless it sees images.
+    """
     if len(message.images) + len(images) > MAX_FILES:
         raise ValidationError(f"A message takes up to {MAX_FILES} images. Send fewer at once.")
     for image in images:
         try:
-            _require_vision(model)
+            if model:
+                _require_vision(model)
             prepared, size = await asyncio.to_thread(prepare_image, base64.b64decode(image.data))
         except (ToolError, ValueError) as error:
             raise ValidationError(

@@ -10,7 +10,7 @@ import pytest
 from websockets.asyncio.server import serve
 
 from support.agents import calling, until
-from support.daemon import DESK, ID, Client, Daemon, running
+from support.daemon import DESK, ID, IMAGE, Client, Daemon, running
 from support.driver import Driver
 from support.mangling import SCALE, mangled
 from yoker import events
@@ -21,7 +21,6 @@ from yoker.errors import YokerError
 from yoker.hub import commands
 from yoker.providers import MockProvider, MockReply
 
-IMAGE = {"type": "image", "source": {"kind": "base64", "mime": "image/png", "data": "AAAA"}}
 CONFIG = {"model": "m", "reasoning": "low", "system": "s", "max_rounds": 2, "permission": "normal"}
 MESSAGE = {"id": "q", "content": [{"type": "text", "text": "hi"}, IMAGE], "client": DESK}
 SESSION_COMMANDS = [

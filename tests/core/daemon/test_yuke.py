@@ -7,7 +7,7 @@ import random
 import pytest
 
 from support.agents import calling, until
-from support.daemon import DESK, ID, inside, running, validators
+from support.daemon import DESK, ID, IMAGE, inside, running, validators
 from support.driver import driving
 from support.fake_model import Reply
 from yoker.config import Mode
@@ -176,9 +176,11 @@ async def test_a_servers_refusal_has_its_own_code(server, status, code):
 
 
 async def test_an_image_goes_along_and_comes_back_in_the_history():
-    image = {"type": "image", "source": {"kind": "base64", "data": "AAAA", "mime": "image/png"}}
-    content = [{"type": "text", "text": "see"}, image]
+    content = [{"type": "text", "text": "see"}, IMAGE]
+    damaged = IMAGE | {"source": IMAGE["source"] | {"data": "AAAA"}}
     async with running("ok") as daemon, daemon.client() as client:
+        await client.start([content[0], damaged])
+        assert "damaged" in (await client.next("Fault"))["message"]
         await client.start(content)
         await client.next("Done")
         assert said(await client.history())[0] == ("user", content)

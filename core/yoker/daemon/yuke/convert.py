@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from yoker.agent.attachments import with_images
 from yoker.daemon.wire import replies
 from yoker.daemon.wire.shared import Content, ImagePart, InlineSource, PermissionMode, TextPart
 from yoker.messages import Image, Message, check_prompt, well_formed
@@ -34,13 +35,13 @@ ERROR_CODES: dict[str, replies.ErrorCode] = {
 }
 
 
-def prompt_of(content: Content) -> Message:
+async def prompt_of(content: Content) -> Message:
     parts = [TextPart(type="text", text=content)] if isinstance(content, str) else content
     text = "\n\n".join(part.text for part in parts if isinstance(part, TextPart))
     check_prompt(text)
     sources = (part.source for part in parts if isinstance(part, ImagePart))
     images = tuple(Image(source.mime, source.data) for source in sources)
-    return Message("user", well_formed(text), images=images)
+    return await with_images(Message("user", well_formed(text)), images)
 
 
 def message_id(entry: int) -> str:

@@ -135,7 +135,7 @@ class YukeClients:
             except SessionNotFoundError:
                 if not (request.init and isinstance(command, requests.SendMessage)):
                     raise
-                convert.prompt_of(command.content)  # A message that is refused creates nothing.
+                await convert.prompt_of(command.content)  # A refused message creates nothing.
                 await self._create(id, request.init, command.client)
         return self._translators[id]
 

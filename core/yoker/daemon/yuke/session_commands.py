@@ -50,7 +50,7 @@ async def _send_message(
     host: DaemonHost, translator: EventTranslator, request: requests.SendMessage
 ) -> None:
     session = translator.session
-    message = convert.prompt_of(request.content)
+    message = await convert.prompt_of(request.content)
     if request.model or request.reasoning:
         model = request.model or ""
         reasoning = request.reasoning or ""
@@ -59,7 +59,7 @@ async def _send_message(
             info = await host.send(commands.DescribeModel(session.id, name))
             reasoning = clamp(reasoning, info.reasoning_levels)
         await host.send(commands.Configure(session.id, model=model, reasoning=reasoning))
-    async with session.prompt_lock:  # `Prompt` takes only text, and this may have images.
+    async with session.prompt_lock:  # It is queued here, so that `CancelQueued` can find it.
         translator.sent.append(SentMessage(request, message))
         session.queue.append(message)
     await host.send(commands.Prompt(session.id, ""))
