@@ -10,6 +10,8 @@ from pathlib import Path
 from yoker.errors import ConfigurationError, StorageError
 
 MAX_USER_FILE_BYTES = 1_000_000
+MAX_PATH_BYTES = 4096
+BIG_INDEX_BYTES = 200_000
 SCRATCH = ".yoker-{}.tmp"
 REMEDIES = {
     errno.ENOSPC: "Free some space on that disk",
@@ -48,28 +50,29 @@ def read_user_file(path: Path) -> str:
 
 
 def write_atomically(
-    path: Path, data: bytes, new_mode: int = 0o666, *, is_synced: bool = True
+    path: str | Path, data: bytes, new_mode: int = 0o666, *, is_synced: bool = True
 ) -> None:
     """Replace `path` whole or not at all. A file that exists keeps its mode and owner."""
-    scratch = path.with_name(SCRATCH.format(os.urandom(6).hex()))
+    scratch = os.path.join(os.path.dirname(path), SCRATCH.format(os.urandom(6).hex()))
     try:
-        with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
+        descriptor = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode)
+        with open(descriptor, "wb") as file:
             with contextlib.suppress(FileNotFoundError):
-                old = path.stat()
+                old = os.stat(path)
                 with contextlib.suppress(PermissionError):  # Only root may give a file away.
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                    os.fchown(descriptor, old.st_uid, old.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
             file.write(data)
             file.flush()
             if is_synced:
-                os.fsync(file.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        error.filename = str(path)
-        raise
-    finally:
+                os.fsync(descriptor)
+        os.replace(scratch, path)
+    except BaseException as error:
+        if isinstance(error, OSError):
+            error.filename = str(path)
         with contextlib.suppress(OSError):
-            scratch.unlink()
+            os.unlink(scratch)
+        raise
 
 
 @contextlib.contextmanager
@@ -140,13 +143,38 @@ def repository_root(folder: Path) -> Path:
     return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), folder)
 
 
+def git_folder(top: Path) -> Path:
+    """Return a work tree's own git folder. That of a linked one or a submodule lies elsewhere."""
+    return _named_in(top / ".git", "gitdir:") or top / ".git"
+
+
+def common_git_folder(own: Path) -> Path:
+    """Return the git folder that has the objects and settings which all work trees share."""
+    return _named_in(own / "commondir") or own
+
+
+def _named_in(pointer: Path, prefix: str = "") -> Path | None:
+    """Return the real path that one of git's pointer files names, or None if it is no such file."""
+    with contextlib.suppress(OSError, ValueError):
+        if pointer.is_file():
+            with pointer.open("rb") as file:
+                name = os.fsdecode(file.read(MAX_PATH_BYTES)).removeprefix(prefix).strip()
+            return Path(os.path.realpath(pointer.parent / name))
+    return None
+
+
+def is_big_repository(folder: Path) -> bool:
+    """Return whether git tracks thousands of files around `folder`. One look at its index tells."""
+    try:
+        return (git_folder(repository_root(folder)) / "index").stat().st_size > BIG_INDEX_BYTES
+    except OSError:
+        return False
+
+
 def current_branch(folder: Path) -> str:
     """Return the git branch around `folder`, or a commit's short id, or "" outside git."""
-    store = repository_root(folder) / ".git"
     try:
-        if store.is_file():  # This is a linked work tree or a submodule.
-            store = store.parent / read_user_file(store).removeprefix("gitdir:").strip()
-        head = read_user_file(store / "HEAD").strip()
+        head = read_user_file(git_folder(repository_root(folder)) / "HEAD").strip()
     except ConfigurationError:
         return ""
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:7]

@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 
 from yoker.errors import ToolError
-from yoker.files import explained
+from yoker.files import common_git_folder, explained, git_folder
 from yoker.process.git import GitRunner
 from yoker.process.git_settings import safe_variables
 from yoker.process.program import require_program, signal_groups
@@ -83,18 +83,7 @@ def _empty_repository(top: Path) -> Iterator[Path]:
         for part in ("objects", "refs", "info"):
             (empty / part).mkdir()
         (empty / "HEAD").write_text("ref: refs/heads/main\n")
-        (empty / "info/exclude").symlink_to(_common_git_dir(top) / "info/exclude")
+        (empty / "info/exclude").symlink_to(common_git_folder(git_folder(top)) / "info/exclude")
         # Projects mark lock files and the like `-diff`, which would make git skip them as binary.
         (empty / "info/attributes").write_text("* !diff\n")
         yield empty
-
-
-def _common_git_dir(top: Path) -> Path:
-    """Return the git folder of `top`, which for a linked work tree is that of the main one."""
-    git_dir = top / ".git"
-    with contextlib.suppress(OSError, ValueError):
-        if git_dir.is_file():
-            git_dir = top / decode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-        if (git_dir / "commondir").is_file():
-            git_dir /= decode((git_dir / "commondir").read_bytes()).strip()
-    return git_dir

@@ -10,9 +10,9 @@ from yoker.process.sandbox.credentials import without_credentials
 from yoker.process.sandbox.programs import Programs
 from yoker.process.sandbox.scratch import Scratch
 from yoker.process.sandbox.settings_files import (
-    git_folder,
     git_settings,
     read_settings,
+    repository_folder,
     user_settings,
 )
 from yoker.process.sandbox.system import SYSTEM_FOLDERS, system_secrets
@@ -111,7 +111,7 @@ def _add_repositories(view: View, confinement: Confinement) -> list[str]:
     nested = [str(path) for path in confinement.read_only if path.name == ".git"]
     folders = []
     for dot_git in filter(os.path.exists, dict.fromkeys([*tops, *nested])):
-        if folder := git_folder(dot_git):
+        if folder := repository_folder(dot_git):
             view.show(folder)
             folders.append(folder)
     for path in (*tops, *folders):

@@ -4,7 +4,9 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
+from yoker.files import common_git_folder, git_folder
 from yoker.process.sandbox.system import entries
 from yoker.process.sandbox.view import is_inside, links_to, passes_through
 
@@ -56,7 +58,7 @@ def user_settings(environment: Mapping[str, str], home: str, workspace: Sequence
     return [path for path in files if not _is_led_out(path, workspace)]
 
 
-def git_folder(dot_git: str) -> str:
+def repository_folder(dot_git: str) -> str:
     """Return the folder that holds the repository of a `.git`, or "" if there is none.
 
     A command can write a `.git` file that names any repository, so that one must name it too.
@@ -64,12 +66,12 @@ def git_folder(dot_git: str) -> str:
     if os.path.isdir(dot_git):
         return "" if os.path.islink(dot_git) else dot_git
     work_tree = os.path.dirname(dot_git)
-    own = _resolve(work_tree, read_settings(dot_git).removeprefix("gitdir:"))
+    own = str(git_folder(Path(work_tree)))
     if is_inside(own, work_tree):
         return ""
     if _resolve(own, read_settings(f"{own}/gitdir")) == dot_git:
         common = os.path.dirname(os.path.dirname(own))
-        return common if _resolve(own, read_settings(f"{own}/commondir")) == common else ""
+        return common if common_git_folder(Path(own)) == Path(common) else ""
     submodule = WORK_TREE_SETTING.search(read_settings(f"{own}/config"))
     return own if submodule and _resolve(own, submodule[1]) == work_tree else ""
 
