@@ -1,13 +1,11 @@
 """Runs git on one folder, never on a repository around it, and with no hooks or signing."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from yoker.process.git import GitRunner
 from yoker.process.git_settings import safe_variables
-from yoker.process.program import PIPE
 
 SETTINGS = {"commit.gpgSign": "false", "core.autocrlf": "false"}
 DEFAULT_AUTHOR = {"user.name": "Yoker", "user.email": "yoker@localhost"}
@@ -43,12 +41,7 @@ class GaspRepository:
 
     def versions(self, path: str, commits: Iterable[str]) -> Iterator[bytes | None]:
         """Yield a file as it is in each of these commits, or None where it is absent."""
-        with self._runner({}).start("cat-file", "--batch", stdin=PIPE) as process:
-            assert process.stdin and process.stdout
-            for commit in commits:
-                os.write(process.stdin.fileno(), os.fsencode(f"{commit}:{path}\n"))
-                size = process.stdout.readline().rpartition(b" ")[2].strip()
-                yield process.stdout.read(int(size) + 1)[:-1] if size.isdigit() else None
+        return self._runner({}).read_objects([f"{commit}:{path}" for commit in commits])
 
     def _runner(self, settings: dict[str, str]) -> GitRunner:
         variables = safe_variables(extra_settings=SETTINGS | settings)

@@ -46,6 +46,7 @@ MAX_GIT_SECONDS = 5
 IT_RUNS = "decides what runs later"
 IT_IS_INSTALLED = "lies among installed dependencies"
 UNATTENDED = (*STARTS_BY_ITSELF, *INSTRUCTIONS)
+ONLY_IN_GITHUB = frozenset(os.path.basename(path) for path in UNATTENDED if ".github/" in path)
 REASONS = {
     STARTS_BY_ITSELF: IT_RUNS,
     BUILD_FILES: IT_RUNS,
@@ -78,8 +79,7 @@ def is_where_starting_begins(path: str) -> bool:
     *folders, name = path.rsplit("/", 2)
     if not _names(UNATTENDED).match(name):
         return False
-    ending = f".github/{name}" if folders[-1:] == [".github"] else name
-    return bool(_paths(UNATTENDED).match(ending))
+    return name.lower() not in ONLY_IN_GITHUB or folders[-1:] == [".github"]
 
 
 def is_build_file(relative: str) -> bool:

@@ -3,7 +3,8 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
 
@@ -77,6 +78,20 @@ class GitRunner(Record):
             message = (result.stderr or result.stdout).decode(errors="replace")
             raise self._failure(command, message.strip().partition("\n")[0])
         return result.stdout
+
+    def read_objects(self, names: Sequence[str]) -> Iterator[bytes | None]:
+        """Yield the bytes of each of these objects, or None for one that is missing."""
+        if not names:
+            return
+        with tempfile.TemporaryFile() as listing:
+            listing.write(os.fsencode("".join(f"{name}\n" for name in names)))
+            listing.seek(0)
+            git = self.start("cat-file", "--batch", "--buffer", stdin=listing, stderr=DEVNULL)
+        with git:
+            assert git.stdout
+            for _ in names:
+                size = git.stdout.readline().rpartition(b" ")[2].strip()
+                yield git.stdout.read(int(size) + 1)[:-1] if size.isdigit() else None
 
     @contextlib.contextmanager
     def _explain_start(self, command: str) -> Iterator[None]:

@@ -118,13 +118,17 @@ class SecretDetector:
             status = os.lstat(path)
             if not stat.S_ISREG(status.st_mode):
                 return False
-            return (
-                (status.st_nlink > 1 and self._is_link_to_secret(status))
-                or self._is_link_target(path)
-                or _is_key_file(path)
-            )
-        except (OSError, ValueError):  # What cannot be read cannot leak.
+            return self.is_secret_file(path, status, _head(path))
+        except (OSError, ValueError):
             return False
+
+    def is_secret_file(self, path: str, status: os.stat_result, data: bytes) -> bool:
+        """Judge a plain file that has been read, by all but its names. `path` is absolute."""
+        return (
+            (status.st_nlink > 1 and self._is_link_to_secret(status))
+            or self._is_link_target(path)
+            or is_key(data)
+        )
 
     def _prefix(self, path: Path) -> str | None:
         """Return what the names below `path` start with, or None if it lies outside."""
@@ -182,11 +186,19 @@ def _has_secret_folder(folders: str) -> bool:
     return any(name.startswith(".") and is_secret_name(name) for name in folders.split("/"))
 
 
-def _is_key_file(path: str) -> bool:
-    with open(path, "rb", buffering=0) as file:
-        head = file.read(MAX_HEAD_BYTES)
+def is_key(data: bytes) -> bool:
+    """Return whether a file that begins with these bytes is a key as a whole."""
+    head = data[:MAX_HEAD_BYTES]
     is_kubeconfig = b"\nkind: Config" in head and b"\nusers:" in head and KUBE_LOGIN.search(head)
     return bool(is_kubeconfig or KEY_FILE.match(head))
+
+
+def _head(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(MAX_HEAD_BYTES)
+    except OSError:  # What cannot be read cannot leak.
+        return b""
 
 
 def _walk(root: Path) -> Iterator[os.DirEntry[str]]:

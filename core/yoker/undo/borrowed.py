@@ -3,68 +3,62 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from yoker.process.git import GitRunError, GitRunner
-from yoker.process.program import DEVNULL, PIPE
 
 SHA1_DIGITS = 40
-BLOBS_AT_ONCE = 60  # Their ids fit in any pipe, so asking never waits for git.
+# A partial clone may lack some of a commit's blobs.
+LIST_MISSING = ("rev-list", "--objects", "--missing=print", "--quiet", "HEAD:./", "--")
 
 
 class Committed:
     """The files of the last commit in each of `tops`, by their absolute paths."""
 
     def __init__(self, tops: Iterable[str] = ()) -> None:
-        self._blobs: dict[str, tuple[str, int]] = {}
-        for top in tops:
+        self._tops = list(tops)
+        self.blobs: dict[str, str] = {}
+        for top in self._tops:
             with contextlib.suppress(GitRunError):  # There is no repository, or no commit yet.
-                listing = GitRunner(Path(top)).run("ls-tree", "-r", "-l", "-z", "HEAD")
-                for line in os.fsdecode(listing).split("\0")[:-1]:
-                    fields, _, name = line.partition("\t")
-                    _, _, blob, size = fields.split()
-                    if size.isdigit():  # A submodule has none, nor has a missing object.
-                        self._blobs[f"{top}/{name}"] = (blob, int(size))
-        self._folders: set[str] = set()
-        for folder in {path.rpartition("/")[0] for path in self._blobs}:
-            while folder and folder not in self._folders:
-                self._folders.add(folder)
+                missing = set(GitRunner(Path(top)).run(*LIST_MISSING).decode().split())
+                for path, (_, kind, blob) in _list_tree(top):
+                    if kind == "blob" and f"?{blob}" not in missing:
+                        self.blobs[path] = blob
+
+    @cached_property
+    def folders(self) -> set[str]:
+        folders: set[str] = set()
+        for folder in {path.rpartition("/")[0] for path in self.blobs}:
+            while folder and folder not in folders:
+                folders.add(folder)
                 folder = folder.rpartition("/")[0]
+        return folders
 
-    def has_folder(self, path: str) -> bool:
-        return path in self._folders
-
-    def likely_blob(self, path: str, size: int) -> str:
-        """Return the id of the path's blob if that has this size, or else ""."""
-        blob, blob_size = self._blobs.get(path, ("", -1))
-        return blob if blob_size == size else ""
+    def sizes(self) -> dict[str, int]:
+        """Return the size of each path's blob. Git has to open them all for that."""
+        sizes = {}
+        for top in self._tops:
+            with contextlib.suppress(GitRunError):
+                for path, (*_, size) in _list_tree(top, "--long"):
+                    if size.isdigit():
+                        sizes[path] = int(size)
+        return sizes
 
     def exact_blob(self, path: str, data: bytes) -> str:
         """Return the id of the path's blob if that has just these bytes, or else ""."""
-        blob = self.likely_blob(path, len(data))
+        blob = self.blobs.get(path)
         if not blob:
             return ""
-        digest = hashlib.new("sha1" if len(blob) == SHA1_DIGITS else "sha256")
-        digest.update(b"blob %d\0" % len(data))
+        new_digest = hashlib.sha1 if len(blob) == SHA1_DIGITS else hashlib.sha256
+        digest = new_digest(b"blob %d\0" % len(data))
         digest.update(data)
         return blob if digest.hexdigest() == blob else ""
 
 
-def read_blobs(top: str, blobs: Sequence[str]) -> Iterator[bytes]:
-    """Yield the bytes of those `blobs` that the repository around `top` still has."""
-    runner = GitRunner(Path(top))
-    with (
-        contextlib.suppress(GitRunError, BrokenPipeError),
-        runner.start("cat-file", "--batch", stdin=PIPE, stderr=DEVNULL) as git,
-    ):
-        assert git.stdin
-        assert git.stdout
-        for start in range(0, len(blobs), BLOBS_AT_ONCE):
-            batch = blobs[start : start + BLOBS_AT_ONCE]
-            git.stdin.write("".join(f"{blob}\n" for blob in batch).encode())
-            git.stdin.flush()
-            for _ in batch:
-                size = git.stdout.readline().rpartition(b" ")[2].strip()
-                if size.isdigit():
-                    yield git.stdout.read(int(size) + 1)[:-1]
+def _list_tree(top: str, *options: str) -> Iterator[tuple[str, list[str]]]:
+    listing = GitRunner(Path(top)).run("ls-tree", "-r", "-z", *options, "HEAD")
+    for line in os.fsdecode(listing).split("\0")[:-1]:
+        fields, _, name = line.partition("\t")
+        yield f"{top}/{name}", fields.split()

@@ -5,10 +5,10 @@ import os
 import shutil
 import struct
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, Protocol
 
 from yoker.errors import StorageError
 from yoker.files import explained, make_private_folder, open_private, write_atomically
@@ -17,7 +17,10 @@ from yoker.undo.versions import HASH, content_name
 PACK = ".pack"
 HEADER = struct.Struct(">32sI")  # The SHA-256, and the length of the compressed bytes.
 
-Keep = Callable[[bytes], str]
+
+class Keep(Protocol):
+    def __call__(self, content: bytes, name: str = "") -> None:
+        """Store the content. Its `name`, if that is known, saves hashing it again."""
 
 
 class PackedAt(NamedTuple):
@@ -59,7 +62,7 @@ class Contents:
 
     @contextlib.contextmanager
     def packing(self) -> Iterator[Keep]:
-        """Yield a function like `keep`, which puts all that it gets in one file."""
+        """Yield a function that puts all that it gets in one file."""
         folder = self._folder
         if folder is None:
             yield self._keep_in_memory
@@ -69,10 +72,10 @@ class Contents:
         added: list[str] = []
         used_bytes = self.packed_bytes
 
-        def keep(content: bytes) -> str:
+        def keep(content: bytes, name: str = "") -> None:
             nonlocal pack
-            name = content_name(content)
-            if name not in self:
+            name = name or content_name(content)
+            if name not in self._packed:
                 if pack is None:
                     make_private_folder(folder)
                     pack = files.enter_context(open(path, "wb", opener=open_private))  # noqa: SIM115
@@ -82,7 +85,6 @@ class Contents:
                 added.append(name)
                 pack.write(compressed)
                 self._written_bytes += len(compressed)
-            return name
 
         try:
             with self._saving(), contextlib.ExitStack() as files:
@@ -140,12 +142,9 @@ class Contents:
         loose = os.listdir(self._folder) if self._folder else self._in_memory
         return [*filter(HASH.fullmatch, loose), *self._packed]
 
-    def _keep_in_memory(self, content: bytes) -> str:
-        is_new = content_name(content) not in self._in_memory
-        name = self.keep(content)
-        if is_new:
-            self._written_bytes += len(self._in_memory[name])
-        return name
+    def _keep_in_memory(self, content: bytes, name: str = "") -> None:
+        if (name or content_name(content)) not in self._in_memory:
+            self._written_bytes += len(self._in_memory[self.keep(content)])
 
     def _compressed(self, name: str) -> bytes:
         if self._folder is None:

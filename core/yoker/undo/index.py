@@ -4,31 +4,27 @@ import contextlib
 import os
 import stat
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from yoker.permissions import autostart
 from yoker.permissions.workspace import Workspace
-from yoker.secrets.detector import is_secret_name
-from yoker.undo.access import opened, read_closed
-from yoker.undo.borrowed import Committed, read_blobs
+from yoker.process.git import GitRunError, GitRunner
+from yoker.undo.access import opened
+from yoker.undo.borrowed import Committed
 from yoker.undo.budget import choose_left_out
 from yoker.undo.contents import Contents, Keep
-from yoker.undo.scan import Found, Scan, check_stop, lasting_stamp
+from yoker.undo.reading import Reader
+from yoker.undo.scan import Found, Scan, check_stop
 from yoker.undo.snapshot import Entry, Kind, Snapshot
 from yoker.undo.versions import (
     FOLDER,
-    LINK,
     MAX_FILE_BYTES,
     NO_MODE,
     UNSAVED,
     FileEdit,
     Version,
     journal_name,
-    read_version,
     unsaved_folder,
-    unsaved_version,
 )
 from yoker.undo.watcher import Watcher
 
@@ -75,17 +71,19 @@ class Index:
             touched = None
         self._is_in_step = False
         with self.snapshot.transaction():
-            committed = Committed(self.tops) if self._is_new and self.snapshot.path else None
-            began = time.time()
+            is_first = self._is_new and self.snapshot.path is not None
+            committed = Committed(self.tops if is_first else ())
+            reader = Reader(self._workspace, committed, may_open=contents is not None)
             edits = self._store_tops(is_new=touched is None)
             with contextlib.ExitStack() as stack:
 
                 def reopen(folder: str) -> None:
                     stack.enter_context(opened([folder]))
 
-                found = self._scan(touched, committed, reopen if contents else None)
+                doubts = committed if is_first else None
+                found = self._scan(touched, doubts, reopen if contents else None)
                 keep = stack.enter_context(contents.packing()) if contents else None
-                edits += self._store(found, committed or Committed(), began, keep)
+                edits += self._store(found, reader, self._choose_left_out(found, committed), keep)
             yield [_as_kept(edit, contents) for edit in edits] if contents else []
         self._is_new = False
         self._is_in_step = True
@@ -108,7 +106,8 @@ class Index:
             with contextlib.suppress(OSError):
                 new = Version(FOLDER, stat.S_IMODE(os.stat(top).st_mode))
             if is_new or new != old:
-                snapshot.put(Entry(top, Kind.SAVED, new), is_top=True)
+                snapshot.remove(top)
+                snapshot.add(Entry(top, Kind.SAVED, new), is_top=True)
             if new != old and old.mode != NO_MODE:
                 edits.append(FileEdit.between(top, old, new))
         return edits
@@ -130,9 +129,8 @@ class Index:
         return list(scan.found.values())
 
     def _store(
-        self, found: list[Found], committed: Committed, began: float, keep: Keep | None
+        self, found: list[Found], reader: Reader, left_out: set[str], keep: Keep | None
     ) -> list[FileEdit]:
-        left_out = self._choose_left_out(found, committed)
         edits = []
         borrowed: list[Entry] = []
         # What turns up in a folder that was not entered before may have been there all along.
@@ -140,28 +138,40 @@ class Index:
         for item in found:
             check_stop(self._stop)
             old = item.old
-            new, data = self._read(item, item.path in left_out, committed, began, bool(keep))
-            before = _recorded(old, new)
-            after = _recorded(new, old)
-            if keep and before != after and (old or not item.path.startswith(entered)):
-                edits.append(FileEdit.between(self._name(item.path), before, after))
-                if data is not None:
-                    keep(data)
+            new, data = reader.read(item, left_out)
+            is_news = old or not item.path.startswith(entered)
+            if keep and is_news and (edit := self._edit(item.path, old, new)):
+                edits.append(edit)
+                if new and data is not None:
+                    keep(data, new.version.content)
                 if old and old.blob:
                     borrowed.append(old)
-                elif (copy := self.snapshot.copy_of(item.path)) is not None:
+                elif old and (copy := self.snapshot.copy_of(item.path)) is not None:
                     keep(copy)
-            if new:
-                self.snapshot.put(new, None if new.blob else data)
-            else:
+            if old:
                 self.snapshot.remove(item.path)
+            if new:
+                self.snapshot.add(new, None if new.blob else data)
             if _notability(old) != _notability(new):
                 self.notable_changes += 1
-        for top in self.tops:
-            if keep and (blobs := [old.blob for old in borrowed if old.path.startswith(f"{top}/")]):
-                for content in read_blobs(top, blobs):
-                    keep(content)
+        if keep:
+            self._keep_borrowed(borrowed, keep)
         return edits
+
+    def _edit(self, path: str, old: Entry | None, new: Entry | None) -> FileEdit | None:
+        before = _recorded(old, new)
+        after = _recorded(new, old)
+        if before == after:
+            return None
+        return FileEdit.between(journal_name(self._workspace.root, path), before, after)
+
+    def _keep_borrowed(self, entries: list[Entry], keep: Keep) -> None:
+        for top in self.tops:
+            blobs = [entry.blob for entry in entries if entry.path.startswith(f"{top}/")]
+            with contextlib.suppress(GitRunError):  # The edits will own up to what is missing.
+                for content in GitRunner(Path(top)).read_objects(blobs):
+                    if content is not None:
+                        keep(content)
 
     def _choose_left_out(self, found: list[Found], committed: Committed) -> set[str]:
         """Return the files that the snapshot has no room for."""
@@ -172,65 +182,20 @@ class Index:
                 room -= ENTRY_BYTES
             elif old.version.is_file and not old.blob:
                 room += old.size
-            if status and kind is Kind.SAVED and stat.S_ISREG(status.st_mode):
-                size = status.st_size
-                if size <= MAX_FILE_BYTES and not committed.likely_blob(path, size):
-                    sizes[path] = size + min(size, 2048)  # SQLite leaves part of a page empty.
+            is_file = status and kind is Kind.SAVED and stat.S_ISREG(status.st_mode)
+            if status and is_file and status.st_size <= MAX_FILE_BYTES:
+                sizes[path] = status.st_size
+        if not self.snapshot.path:
+            return set(sizes)
+        if sum(map(_stored_size, sizes.values())) <= room - RESERVED_BYTES:
+            return set()
+        in_git = committed.sizes()
+        sizes = {
+            path: _stored_size(size) for path, size in sizes.items() if in_git.get(path) != size
+        }
         if sum(sizes.values()) > BIG_BATCH_BYTES:
             room -= RESERVED_BYTES
-        return choose_left_out(sizes, room, self.tops) if self.snapshot.path else set(sizes)
-
-    def _read(
-        self, item: Found, is_left_out: bool, committed: Committed, began: float, may_open: bool
-    ) -> tuple[Entry | None, bytes | None]:
-        """Return the path's new entry, and its bytes if they are to be saved."""
-        path, old, status, kind = item
-        if status is None:
-            return None, None
-        is_file = stat.S_ISREG(status.st_mode)
-        if is_file and kind is Kind.SAVED:
-            if self._is_secret(path):
-                kind = Kind.HIDDEN
-            elif is_left_out:
-                kind = Kind.TOO_BIG
-        version = unsaved_version(status)
-        data = None
-        if stat.S_ISDIR(status.st_mode):
-            version = Version(FOLDER, stat.S_IMODE(status.st_mode))
-        elif kind is Kind.SAVED:
-            try:
-                version, data = read_version(path)
-            except FileNotFoundError:
-                return None, None
-            except OSError:
-                kind = Kind.HIDDEN
-                if may_open and old and old.version.is_file:  # The command may have closed it.
-                    with contextlib.suppress(OSError):
-                        version, data = read_closed(path)
-            if not version.content:
-                return None, None
-            if version.is_unsaved and kind is Kind.SAVED:
-                kind = Kind.TOO_BIG
-        entry = Entry(
-            path,
-            kind,
-            version,
-            status.st_size,
-            str(status.st_ino),
-            lasting_stamp(status, began),
-            "" if data is None else committed.exact_blob(path, data),
-            autostart.is_where_starting_begins(path) or is_secret_link(path, version),
-        )
-        return entry, data
-
-    def _is_secret(self, path: str) -> bool:
-        name = self._name(path)
-        if name.startswith("/"):
-            return self._workspace.is_secret_path(Path(path))
-        return self._workspace.is_secret(name)
-
-    def _name(self, path: str) -> str:
-        return journal_name(self._workspace.root, path)
+        return choose_left_out(sizes, room, self.tops)
 
 
 def outermost(folders: Iterable[Path]) -> list[str]:
@@ -239,8 +204,8 @@ def outermost(folders: Iterable[Path]) -> list[str]:
     return sorted(str(folder) for folder in unique if unique.isdisjoint(folder.parents))
 
 
-def is_secret_link(path: str, version: Version) -> bool:
-    return version.content.startswith(LINK) and is_secret_name(os.path.basename(path))
+def _stored_size(size: int) -> int:
+    return size + min(size, 2048)  # SQLite leaves part of a page empty.
 
 
 def _is_newly_entered(item: Found) -> bool:

@@ -199,7 +199,7 @@ class Undo:
         else:
             now, data = disk.read(file.path)
             if data is not None:
-                keep(data)
+                keep(data, now.content)
         if now != file.now:
             raise ValidationError("A file has just changed, so nothing was done. Try again.")
         if file.merged is not None:

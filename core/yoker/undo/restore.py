@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from yoker.undo.versions import FIFO, FOLDER, LINK, NO_MODE, UNSAVED, Version
 SET_ASIDE = ".kept"
 # Waiting for the disk after each of thousands would take minutes. The checkpoints have them all.
 MAX_SYNCED_FILES = 100
-WRITERS = 8  # On ext4, replacing a file waits for the disk even without a sync.
+WRITERS = 8  # On ext4, replacing or deleting a file waits for the disk even without a sync.
+FILES_PER_TASK = 25
 
 
 def restore(plans: Sequence[FilePlan], root: Path, contents: Contents) -> None:
@@ -44,49 +45,63 @@ def _write(plans: list[FilePlan], root: Path, contents: Contents) -> None:
     for source, target in moved.items():
         (root / target).parent.mkdir(parents=True, exist_ok=True)
         (root / source).rename(root / target)
-    plans = [plan for plan in plans if plan.path not in moved and not plan.then.is_unsaved]
+    plans = [
+        plan
+        for plan in plans
+        if plan.path not in moved
+        and not plan.then.is_unsaved
+        and plan.now.content != plan.then.content
+    ]
+    gone = [plan for plan in plans if plan.now.is_file and not plan.then.is_file]
+    _in_threads(lambda plan: os.unlink(os.path.join(root, plan.path)), gone)
     for plan in reversed(plans):
-        if plan.now.content not in ("", plan.then.content):
-            _clear(root / plan.path, plan)
+        if plan.now.content and not plan.now.is_file:
+            _clear(root / plan.path, plan.now)
     is_few = len(plans) <= MAX_SYNCED_FILES
 
-    def create(plan: FilePlan) -> None:
-        _create(root / plan.path, plan.then, contents, is_synced=is_few)
+    def write(plan: FilePlan) -> None:
+        content, mode = plan.then
+        new_mode = 0o666 if mode == NO_MODE else mode & 0o777
+        path = os.path.join(root, plan.path)
+        write_atomically(path, contents.read(content), new_mode, is_synced=is_few)
 
-    replaced = []
-    for plan in plans:
-        if plan.then.content in ("", plan.now.content):
-            continue
-        if is_few or not (plan.now.is_file and plan.then.is_file):
-            create(plan)
-        else:
-            replaced.append(plan)
+    written = [plan for plan in plans if plan.then.content]
+    for folder in sorted({os.path.dirname(plan.path) for plan in written}):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    for plan in written:
+        if not plan.then.is_file:
+            _create(root / plan.path, plan.then)
+    _in_threads(write, [plan for plan in written if plan.then.is_file])
+
+
+def _in_threads(work: Callable[[FilePlan], None], plans: list[FilePlan]) -> None:
+    """Share out the files, in runs, since a task for each would cost as much as its work."""
+
+    def work_on(start: int) -> None:
+        for plan in plans[start : start + FILES_PER_TASK]:
+            work(plan)
+
     with ThreadPoolExecutor(WRITERS) as writers:
-        list(writers.map(create, replaced))
+        list(writers.map(work_on, range(0, len(plans), FILES_PER_TASK)))
 
 
-def _clear(path: Path, plan: FilePlan) -> None:
-    if plan.now.is_unsaved:  # No checkpoint has these bytes, so they are not deleted.
+def _clear(path: Path, version: Version) -> None:
+    if version.is_unsaved:  # No checkpoint has these bytes, so they are not deleted.
         aside = path
         while os.path.lexists(aside):
             aside = aside.with_name(aside.name + SET_ASIDE)
         path.rename(aside)
-    elif plan.now.content == FOLDER:
+    elif version.content == FOLDER:
         shutil.rmtree(path / "__pycache__", ignore_errors=True)
         path.rmdir()
-    elif not (plan.now.is_file and plan.then.is_file):
+    else:
         path.unlink()
 
 
-def _create(path: Path, version: Version, contents: Contents, *, is_synced: bool) -> None:
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True)
+def _create(path: Path, version: Version) -> None:
     if version.content == FOLDER:
         path.mkdir(exist_ok=True)
     elif version.content == FIFO:
         os.mkfifo(path)
-    elif version.content.startswith(LINK):
-        os.symlink(version.content.removeprefix(LINK), path)
     else:
-        mode = 0o666 if version.mode == NO_MODE else version.mode & 0o777
-        write_atomically(path, contents.read(version.content), mode, is_synced=is_synced)
+        os.symlink(version.content.removeprefix(LINK), path)

@@ -85,7 +85,7 @@ class Scan:
             self._listed.add(folder)
             self._watcher.watch(folder)
             known = {entry.path: entry for entry in self._snapshot.children(folder)}
-            for path in {*self._list(folder), *known}:
+            for path in sorted({*self._list(folder), *known}):
                 old = known.get(path)
                 if (inner := self._compare(path, old, kind, is_touched=False)) is not None:
                     folders.append((path, inner))
@@ -170,7 +170,7 @@ class Scan:
             return Kind.SKIPPED
         if self._is_hidden(path, "/") or not is_open_folder(path):
             return Kind.HIDDEN
-        if self._committed and self._committed.has_folder(path):
+        if self._committed and path in self._committed.folders:
             return Kind.SAVED
         # Otherwise a command could put a folder beyond undo, by leaving a marker in it.
         if old and old.version.content == FOLDER and old.kind is Kind.SAVED:
@@ -189,7 +189,7 @@ class Scan:
     def _is_in_doubt(self, old: Entry) -> bool:
         if self._committed is None:
             return False
-        if old.blob and old.blob != self._committed.likely_blob(old.path, old.size):
+        if old.blob and old.blob != self._committed.blobs.get(old.path):
             return True
         return old.kind is not Kind.SAVED or self._is_hidden(old.path)
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import enum
-import fcntl
 import itertools
 import os
 import sqlite3
@@ -11,6 +10,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from yoker.errors import StorageError
 from yoker.files import make_private_folder, open_private
@@ -39,6 +40,7 @@ CREATE INDEX notable ON entries (kind) WHERE kind > 2 OR is_protected;
 CREATE TABLE copies (id INTEGER PRIMARY KEY, data BLOB);
 """
 COLUMNS = "path, kind, content, mode, size, inode, stamp, blob, is_protected"
+ADD_ENTRY = f"INSERT OR REPLACE INTO entries (folder, {COLUMNS}) VALUES (?{', ?' * 9})"
 # A snapshot that was made with other tables or other protected names is made again.
 VERSION = zlib.crc32(repr((SCHEMA, autostart.STARTS_BY_ITSELF, autostart.INSTRUCTIONS)).encode())
 
@@ -52,6 +54,9 @@ class Kind(enum.IntEnum):
     TOO_BIG = 3
     HIDDEN = 4  # This is a secret, or cannot be read and so may hold one.
     SOCKET = 5
+
+
+KINDS = list(Kind)  # This is several times quicker than calling the class.
 
 
 class Entry(NamedTuple):
@@ -68,7 +73,7 @@ class Entry(NamedTuple):
 class Snapshot:
     """The entries, and the copies of files. Without a `path` it lives in memory."""
 
-    def __init__(self, path: Path | None = None, lock: int | None = None) -> None:
+    def __init__(self, path: Path | None = None, lock: BaseFileLock | None = None) -> None:
         self.path = path
         self._lock = lock
         try:
@@ -88,7 +93,7 @@ class Snapshot:
             with _explained(path):
                 return cls(path, lock)
         except BaseException:
-            os.close(lock)
+            lock.release()
             raise
 
     @classmethod
@@ -122,16 +127,16 @@ class Snapshot:
         """Return the entries that the sandbox must know of."""
         return self._select("kind > 2 OR is_protected")
 
-    def put(self, entry: Entry, copy: bytes | None = None, *, is_top: bool = False) -> None:
-        self.remove(entry.path)
-        folder = "" if is_top else os.path.dirname(entry.path)
-        content, mode = entry.version
-        names = (os.fsencode(folder), os.fsencode(entry.path))
-        row = (*names, int(entry.kind), os.fsencode(content), mode, *entry[3:])
-        query = f"INSERT INTO entries (folder, {COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        id = self._database.execute(query, row).lastrowid
+    def add(self, entry: Entry, copy: bytes | None = None, *, is_top: bool = False) -> None:
+        """Enter a path that has no entry."""
+        path = os.fsencode(entry.path)
+        folder = b"" if is_top else path.rpartition(b"/")[0]
+        _, kind, (content, mode), *rest, is_protected = entry
+        # SQLite's module is slow to take an enum or a bool for a number.
+        row = (folder, path, int(kind), os.fsencode(content), mode, *rest, int(is_protected))
+        id = self._database.execute(ADD_ENTRY, row).lastrowid
         if copy is not None:
-            self._database.execute("INSERT INTO copies VALUES (?, ?)", (id, copy))
+            self._database.execute("INSERT OR REPLACE INTO copies VALUES (?, ?)", (id, copy))
 
     def remove(self, path: str) -> None:
         query = "SELECT id FROM entries WHERE path = ?"
@@ -159,12 +164,12 @@ class Snapshot:
                 os.utime(self.path)
                 if self.path.stem != "0" and not self.path.with_suffix(RUNNING).exists():
                     _delete(self.path)
-            os.close(self._lock)
+            self._lock.release()
 
     def _select(self, condition: str, *values: Any) -> list[Entry]:
         rows = self._database.execute(f"SELECT {COLUMNS} FROM entries WHERE {condition}", values)
         return [
-            Entry(os.fsdecode(path), Kind(kind), Version(os.fsdecode(content), mode), *rest)
+            Entry(os.fsdecode(path), KINDS[kind], Version(os.fsdecode(content), mode), *rest)
             for path, kind, content, mode, *rest in rows
         ]
 
@@ -179,7 +184,7 @@ def prune(storage: Path) -> None:
                 try:
                     _delete(path)
                 finally:
-                    os.close(lock)
+                    lock.release()
 
 
 def _connect(path: Path | None) -> sqlite3.Connection:
@@ -197,15 +202,12 @@ def _connect(path: Path | None) -> sqlite3.Connection:
     return database
 
 
-def _try_lock(path: Path) -> int | None:
-    lock = open_private(str(path.with_suffix(".lock")), os.O_CREAT | os.O_RDWR)
+def _try_lock(path: Path) -> BaseFileLock | None:
+    lock = FileLock(path.with_suffix(".lock"), mode=0o600, thread_local=False)
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        os.close(lock)
-        if isinstance(error, BlockingIOError):
-            return None
-        raise
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
     return lock
 
 

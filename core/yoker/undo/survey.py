@@ -9,7 +9,8 @@ from pathlib import Path
 from yoker.permissions import autostart
 from yoker.permissions.workspace import Workspace
 from yoker.undo.budget import covering_paths
-from yoker.undo.index import Index, is_secret_link
+from yoker.undo.index import Index
+from yoker.undo.reading import is_secret_link
 from yoker.undo.snapshot import Kind
 from yoker.undo.versions import LINK
 

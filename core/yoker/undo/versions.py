@@ -101,6 +101,11 @@ def read_version(path: str | Path) -> tuple[Version, bytes | None]:
         return unsaved_version(status), None
     # A link or a FIFO may have taken the file's place by now.
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    with open(descriptor, "rb", buffering=0) as file:
-        data = file.read() or b""
+    try:
+        data = os.read(descriptor, status.st_size + 1)
+        if len(data) != status.st_size:  # It is being written, or the read was short.
+            with open(descriptor, "rb", buffering=0, closefd=False) as file:
+                data += file.read() or b""
+    finally:
+        os.close(descriptor)
     return Version(content_name(data), mode), data

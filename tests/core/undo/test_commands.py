@@ -32,7 +32,7 @@ def die(*_):
 async def main():
     async with recorded(Path.cwd()) as record:
         if sys.argv[1] == "snapshot":
-            record.workspace.is_secret = lambda name: name == "deep/last" and die()
+            record.workspace.secrets.is_secret_file = lambda path, *_: "last" in path and die()
         async with record.running("rm README.md; make"):
             os.remove("README.md")
             Path("made").write_text("x")

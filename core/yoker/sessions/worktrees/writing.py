@@ -94,7 +94,7 @@ def _check_and_keep(plan: MergePlan, checkout: Path, folder: Path) -> Contents:
             if now != file.now or now.is_unsaved:
                 raise ValidationError(f"{file.path} has just changed, so nothing was done.")
             if data is not None:
-                keep(data)
+                keep(data, now.content)
             if file.merged is not None:
                 keep(file.merged)
             elif file.then.is_file and file.then.content != now.content:
