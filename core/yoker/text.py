@@ -57,7 +57,7 @@ def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
 def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
     at = 0
     limit = min(len(old), len(new))
-    for step in (1024, 1):  # Slices are compared far faster than items.
+    for step in (1024, 32, 1):  # Slices are compared far faster than items.
         while at + step <= limit and old[at : at + step] == new[at : at + step]:
             at += step
     return at

@@ -1,18 +1,16 @@
 """Compares the workspace with git's last commit, whoever made the changes."""
 
 import asyncio
-import io
 import os
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
 from yoker.errors import ValidationError
 from yoker.files import repository_root
-from yoker.text import MAX_EDIT_BYTES, encode
+from yoker.secrets.detector import is_key
+from yoker.text import MAX_EDIT_BYTES
 from yoker.tools.context import ToolContext
 from yoker.tools.git.repository import Repository
-from yoker.tools.git.secrets import judge_blobs
 from yoker.undo.diffs import MAX_DIFF_BYTES
 from yoker.undo.file_plans import Disk, FilePlan
 from yoker.undo.versions import LINK, UNSAVED, Version, content_name
@@ -75,16 +73,27 @@ async def list_uncommitted(repository: Repository) -> Uncommitted:
 async def uncommitted_changes(repository: Repository) -> tuple[list[FilePlan], list[str]]:
     """Return the plans that would bring back the last commit, and the paths that are left out."""
     files, left_out, _ = await list_uncommitted(repository)
-    keys, _ = await judge_blobs(repository, (file.blob for file in files.values() if file.blob))
+    filtered = await _filtered(repository, list(files))
+    blobs: dict[str, bytes] = {}
+    keys = set()
+    room = MAX_DIFF_BYTES
+    names = (file.blob for file in files.values() if file.blob)
+    async for batch in repository.read_blobs(names, MAX_EDIT_BYTES):
+        for name, data in batch.items():
+            if is_key(data):
+                keys.add(name)
+            elif len(data) <= room:
+                blobs[name] = data
+                room -= len(data)
     left_out += [path for path, file in files.items() if file.blob in keys]
     files = {path: file for path, file in files.items() if file.blob not in keys}
-    filtered = await _filtered(repository, list(files))
-    wanted = {file.blob for path, file in files.items() if file.blob and path not in filtered}
-    blobs = await _read_blobs(repository, sorted(wanted))
     disk = Disk(repository.context.workspace.root)
 
     def plan_all() -> list[FilePlan]:
-        plans = (_plan(path, file, blobs.get(file.blob), disk) for path, file in files.items())
+        plans = (
+            _plan(path, file, None if path in filtered else blobs.get(file.blob), disk)
+            for path, file in files.items()
+        )
         return [plan for plan in plans if plan.clash or plan.now != plan.then]
 
     return await asyncio.to_thread(plan_all), left_out
@@ -121,22 +130,3 @@ async def _filtered(repository: Repository, paths: list[str]) -> set[str]:
     fields = reply.out.split("\0")
     answers = zip(fields[::3], fields[2::3], strict=False)
     return {path for path, value in answers if value not in ("unspecified", "unset")}
-
-
-async def _read_blobs(repository: Repository, names: list[str]) -> dict[str, bytes]:
-    """Return the contents of those blobs that are small enough to be shown."""
-    reply = await repository.run("cat-file", "--batch-check", stdin="\n".join([*names, ""]))
-    sizes = {}
-    room = MAX_DIFF_BYTES
-    for name, digits in re.findall(r"(?m)^(\w+) blob (\d+)$", reply.out):
-        if int(digits) <= min(room, MAX_EDIT_BYTES):
-            sizes[name] = int(digits)
-            room -= int(digits)
-    reply = await repository.run(
-        "cat-file", "--batch=", stdin="\n".join([*sizes, ""]), max_bytes=2 * MAX_DIFF_BYTES
-    )
-    if not reply.succeeded:
-        raise ValidationError(f"git cannot read the last commit. {reply.errors.strip()}")
-    # With no header to print, each blob comes between two line breaks.
-    stream = io.BytesIO(encode(reply.out))
-    return {name: stream.read(size + 2)[1:-1] for name, size in sizes.items()}

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import io
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -93,6 +94,31 @@ class Repository:
                 await asyncio.to_thread(shutil.copy2, index, f"{folder}/index")
             yield self.safe_variables() | {"GIT_INDEX_FILE": f"{folder}/index"}
 
+    async def read_blobs(
+        self, names: Iterable[str], max_size: int
+    ) -> AsyncIterator[dict[str, bytes]]:
+        """Yield the blobs among `names` that have up to `max_size` bytes, some MB at a time."""
+        asked = sorted(set(names))
+        reply = await self.run("cat-file", "--batch-check", "--buffer", stdin=_as_lines(asked))
+        batches: list[dict[str, int]] = []
+        room = 0
+        for name, line in zip(asked, reply.out.splitlines(), strict=False):
+            found = re.fullmatch(r"\w+ blob (\d+)", line)
+            if not found or (size := int(found[1])) > max_size:
+                continue
+            if room < size + 2:
+                batches.append({})
+                room = MAX_BYTES
+            batches[-1][name] = size
+            room -= size + 2
+        for sizes in batches:
+            reply = await self.run("cat-file", "--batch=", "--buffer", stdin=_as_lines(sizes))
+            if not reply.succeeded:
+                raise ToolError(f"git cannot read its objects. {self.for_model(reply.errors)}")
+            # With no header to print, each blob comes between two line breaks.
+            stream = io.BytesIO(encode(reply.out))
+            yield {name: stream.read(size + 2)[1:-1] for name, size in sizes.items()}
+
     async def ask(self, *words: str) -> str:
         """Return the whole output of a command that must succeed, run with the safe variables."""
         reply = await self.run(*words)
@@ -141,3 +167,7 @@ class Repository:
         """Mask a text. In an address, even a plain word is taken for a password."""
         masker = self.context.masker
         return masker.mask(URL.sub(lambda url: masker.mask_prose(url[0]), text))
+
+
+def _as_lines(names: Iterable[str]) -> str:
+    return "".join(f"{name}\n" for name in names)

@@ -1,17 +1,14 @@
 """Keeps secrets out of git's output. Each version of a file is judged by what it held then."""
 
 import asyncio
-import io
 import re
-import tempfile
-from collections.abc import AsyncIterator, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
-from yoker.secrets.detector import SecretDetector
+from yoker.secrets.detector import is_key
 from yoker.secrets.masking import Masker
 from yoker.text import decode, encode, split_lines
 from yoker.tools.excerpts import masker_for_data, masker_for_file
-from yoker.tools.git.repository import MAX_BYTES, Repository
+from yoker.tools.git.repository import Repository
 
 MAX_JUDGED_BYTES = 1_000_000  # No larger file is a key as a whole.
 MAX_TITLE_BYTES = 80  # Git cuts the line that it quotes after `@@` here.
@@ -26,43 +23,14 @@ async def judge_blobs(repository: Repository, names: Iterable[str]) -> tuple[set
 
     def judge(blobs: dict[str, bytes]) -> None:
         nonlocal masker
-        with tempfile.TemporaryDirectory(prefix="yoker-") as folder:
-            file_judge = SecretDetector(Path(folder))
-            for name, data in blobs.items():
-                Path(folder, "blob").write_bytes(data)
-                if file_judge.is_secret("blob"):
-                    keys.add(name)
-                masker = masker_for_data(masker, data)
+        for name, data in blobs.items():
+            if is_key(data):
+                keys.add(name)
+            masker = masker_for_data(masker, data)
 
-    async for blobs in _contents(repository, set(names)):
+    async for blobs in repository.read_blobs(names, MAX_JUDGED_BYTES):
         await asyncio.to_thread(judge, blobs)
     return keys, masker
-
-
-async def _contents(repository: Repository, names: set[str]) -> AsyncIterator[dict[str, bytes]]:
-    """Yield the small blobs among `names`, a few megabytes at a time."""
-    asked = sorted(names)
-    reply = await repository.run("cat-file", "--batch-check", stdin=_as_lines(asked))
-    batches: list[dict[str, int]] = []
-    room = 0
-    for name, line in zip(asked, reply.out.splitlines(), strict=False):
-        found = re.fullmatch(r"\w+ blob (\d+)", line)
-        if not found or int(found[1]) > MAX_JUDGED_BYTES:
-            continue
-        if room < MAX_JUDGED_BYTES:
-            batches.append({})
-            room = MAX_BYTES // 2
-        batches[-1][name] = int(found[1])
-        room -= int(found[1]) + 1
-    for sizes in batches:
-        # With no header to print, each blob comes between two line breaks.
-        reply = await repository.run("cat-file", "--batch=", stdin=_as_lines(sizes))
-        stream = io.BytesIO(encode(reply.out))
-        yield {name: stream.read(size + 2)[1:-1] for name, size in sizes.items()}
-
-
-def _as_lines(names: Iterable[str]) -> str:
-    return "".join(f"{name}\n" for name in names)
 
 
 async def without_secrets(repository: Repository, patch: str) -> str:
