@@ -11,6 +11,7 @@ from yoker.agent.emitters import Emitter
 from yoker.agent.prompt import mode_notes
 from yoker.agent.session import Session
 from yoker.approvals import Approver
+from yoker.files import is_big_repository
 from yoker.messages import Message, note
 from yoker.providers import Request
 from yoker.text import counted
@@ -46,7 +47,12 @@ class UserConversation(Conversation):
         emit.late_handlers += (member.observe for member in session.extensions.members)
 
     def warm_up(self) -> None:
-        """Have a local model read what is known of the next request, in the background."""
+        """Have a local model read what is known of the next request, in the background.
+
+        In a big repository, the snapshot that the first command would wait for begins too.
+        """
+        if is_big_repository(self.session.workspace.root) and "bash" in self.next_tools():
+            self.session.prepare_for_commands()
         # Describing the model now would swallow the complaint about a level that it lacks.
         if self.session.config.context.warm_up and not self.model_client.must_check_reasoning:
             self.model_client.warm_up.start(self._next_opening)

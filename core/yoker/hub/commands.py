@@ -139,7 +139,7 @@ class Evaluate(SessionCommand[tuple[Any, str]]):
 
 
 class WarmUp(SessionCommand[None]):
-    """Says that a `Prompt` is being written, so that a local model can load and read ahead."""
+    """Says that a `Prompt` is being written, so that a local model and the snapshot get ready."""
 
     right = Right.CONVERSE
 
