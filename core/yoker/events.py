@@ -49,6 +49,7 @@ class EventType(StrEnum):
     QUEUE = auto()
     PROMPTS = auto()
     JOBS = auto()
+    UNDONE = auto()
     COMMAND = auto()
     NOTICE = auto()
     ERROR = auto()
@@ -162,7 +163,7 @@ class TurnEndEvent(Event):
     model: str = ""
     withdrawn: bool = False  # It failed before any reply, so its message left the history.
     usage: Usage = NO_USAGE  # Its subagents and summaries are included.
-    # The hub counts the turn's net change. In a replay, only the last turn has it.
+    # The hub counts the turn's net change.
     changed_files: int = 0
     added_lines: int = 0
     removed_lines: int = 0
@@ -338,6 +339,13 @@ class JobsEvent(Event):
 
     type = EventType.JOBS
     jobs: tuple[JobInfo, ...]
+
+
+class UndoneEvent(Event):
+    """`turns` has all whose file changes are undone, by the `index` of their `TurnStartEvent`."""
+
+    type = EventType.UNDONE
+    turns: tuple[int, ...]
 
 
 class ActivityEvent(Event):

@@ -38,7 +38,8 @@ DEFINED = {
         "NoticeEvent ProgressEvent PromptsEvent QueueEvent ReplyResetEvent RequestEvent "
         "RetryEvent SessionEndEvent SessionStartEvent SettingsEvent SteerEvent SubagentEvent "
         "ThinkingChunkEvent ThinkingEndEvent ThinkingStartEvent ToolCallEvent ToolContentEvent "
-        "ToolProgressEvent ToolResultEvent ToolStartEvent TurnEndEvent TurnStartEvent UsageEvent"
+        "ToolProgressEvent ToolResultEvent ToolStartEvent TurnEndEvent TurnStartEvent UndoneEvent "
+        "UsageEvent"
     ),
     "yoker.messages": "Image Message ToolCall",
     "yoker.settings": "Mode SessionSettings ThinkingMode",

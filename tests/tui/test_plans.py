@@ -169,3 +169,32 @@ async def test_the_side_panel_has_the_work_as_it_stands_and_a_narrow_window_one_
         await user.press("ctrl+home")
         await user.sees("▐")
         assert user.where("▐")[1] == 1
+
+
+async def test_each_turn_keeps_its_counts_and_says_when_it_is_undone(project):
+    second = calling("write", path="b.txt", content="1\n2\n")
+    async with using(PLAN, WRITE, "One.", second, "Two.", size=(100, 60)) as user:
+        await user.sends("/mode edits")
+        await user.sends("/mode plan")
+        await user.sends("make a file")
+        await user.sees("^Y accept")
+        await user.pauses()
+        await user.press("ctrl+y")
+        await user.sees("1 file, +1 · ^X review")
+        await user.is_idle()
+        await user.sends("and another")
+        await user.sees("1 file, +2 · ^X review")
+        await user.is_idle()
+        await user.sends("/undo")
+        await user.answers("“and another”", "enter")
+        assert "1 file, +1 · ^X review" in await user.sees("1 file, +2 · undone")
+        session = user.app.session.id
+    async with using(first=ResumeSession(session), size=(100, 60)) as user:
+        assert "1 file, +1 · ^X review" in await user.sees("1 file, +2 · undone")
+        await user.sends("/undo")
+        await user.answers("“make a file”", "enter")
+        assert "^X review" not in await user.sees("1 file, +1 · undone")
+        await user.is_idle()
+        await user.sends("/redo")
+        await user.answers("Take back the last undo", "enter")
+        await user.sees("1 file, +1 · ^X review")

@@ -42,7 +42,9 @@ class Transcript:
         self._subagents: dict[Card, Transcript] = {}
         self._asking: list[Card] = []
         self._plan: PlanCard | None = None
-        self._reviewable: TurnLine | None = None  # This ends the latest turn that changed files.
+        self._turn = 0  # This is the index of the message that began the latest turn.
+        self._changing_turns: dict[int, TurnLine] = {}  # These lines end turns that changed files.
+        self._reviewable: TurnLine | None = None  # This is the latest of them that is not undone.
 
     @property
     def waiting(self) -> Card | None:
@@ -100,6 +102,8 @@ class Transcript:
             case events.TurnStartEvent(message, index, attached) | events.SteerEvent(
                 message, index, attached
             ):
+                if isinstance(event, events.TurnStartEvent):
+                    self._turn = index
                 if self._plan:
                     self._plan.set_open(False)
                 if current_step(self.steps) is None:  # A finished list is not about this message.
@@ -176,6 +180,8 @@ class Transcript:
                 self.live_thought = None
             case events.TurnEndEvent():
                 self._end_turn(event)
+            case events.UndoneEvent(turns):
+                self._mark_undone(set(turns))
             case events.CompactionEvent(summary):
                 folded = Thought()
                 folded.append(summary)
@@ -228,8 +234,17 @@ class Transcript:
         if line.outcome:
             self.offer_review("")
             self._reviewable = line
+            self._changing_turns[self._turn] = line
         if line.outcome or line.stats:
             self._add(line)
+
+    def _mark_undone(self, turns: set[int]) -> None:
+        self.offer_review("")
+        self._reviewable = None
+        for turn, line in self._changing_turns.items():
+            line.is_undone = turn in turns
+            if not line.is_undone:
+                self._reviewable = line
 
     def _last_said(self) -> Block | None:
         said = (b for b in reversed(self.blocks) if isinstance(b, PromptBlock | ReplyBlock))

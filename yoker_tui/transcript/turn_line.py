@@ -88,10 +88,15 @@ class TurnLine(Block):
         # Only the latest turn that changed files has this, since that is the one the key shows.
         self.review_key = ""
         self.is_hidden = False
+        self.is_undone = False
 
     def pieces(self) -> Sequence[Piece]:
         if self.is_hidden:
             return []
-        hint = (DOT, (self.review_key, "accent"), (" review", "muted")) if self.review_key else ()
-        line = Sides(self.outcome + hint, ((self.stats, "muted"),) if self.stats else ())
+        outcome = self.outcome
+        if self.is_undone:
+            outcome = ((Row(outcome).text, "muted"), DOT, ("undone", "warning"))
+        if self.review_key:
+            outcome += (DOT, (self.review_key, "accent"), (" review", "muted"))
+        line = Sides(outcome, ((self.stats, "muted"),) if self.stats else ())
         return [GAP, line] if self.outcome else [line]

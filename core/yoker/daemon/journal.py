@@ -6,7 +6,7 @@ from itertools import chain
 
 from yoker import events
 from yoker.context import ContextManager
-from yoker.context.replay import replay
+from yoker.hub.turn_changes import replay_with_counts
 
 Chunk = events.ContentChunkEvent | events.ThinkingChunkEvent
 
@@ -35,6 +35,7 @@ class Journal:
                 events.SettingsEvent()
                 | events.QueueEvent()
                 | events.JobsEvent()
+                | events.UndoneEvent()
                 | events.CostEvent()
                 | events.PromptsEvent()
             ):
@@ -57,7 +58,7 @@ class Journal:
         self._join_chunks()
         return chain(
             (self._start, events.ActivityEvent("")),
-            replay(self._context.messages[: self._stored]),
+            replay_with_counts(self._context, self._stored),
             (*self._events, *self._state.values()),
         )
 

@@ -11,14 +11,15 @@ from typing import TypeVar
 from yoker import events
 from yoker.approvals import Decision, ModeChangedError
 from yoker.context import ContextManager
-from yoker.context.replay import replay
 from yoker.errors import ConfigurationError, StorageError, ValidationError, YokerError
 from yoker.files import current_branch
+from yoker.hub import turn_changes
 from yoker.hub.commands import SessionInfo
 from yoker.hub.options import SessionOptions
 from yoker.hub.worktrees import Placement
 from yoker.messages import Message, note
 from yoker.review.scopes import count_changes, edits_of_turn
+from yoker.review.state import ChangeCount
 from yoker.settings import DEFAULT_AGENT, Mode, SessionSettings
 from yoker.undo.checkpoints import Step
 from yoker.undo.diffs import DiffCache
@@ -142,17 +143,20 @@ class LiveSession:
         """Publish the whole session anew. Its `SessionStartEvent` has subscribers start afresh."""
         self.publish(self._opening_events[0])
         self.is_replaying = True
-        history = list(replay(self.conversation.messages))
-        last_end = next((e for e in reversed(history) if isinstance(e, events.TurnEndEvent)), None)
-        if last_end and (steps := self._last_turns_edits()):
-            counted = self._with_counts(last_end, steps)
-            history = [counted if event is last_end else event for event in history]
-        for event in history:
+        context = self.session.context
+        turn = context.position().turn
+        # A turn that a kill cut short has not been counted.
+        if turn not in turn_changes.stored_counts(context) and (steps := self._edits_of(turn)):
+            with contextlib.suppress(StorageError):  # The review says what is damaged.
+                turn_changes.store_count(context, turn, self._count(steps))
+        for event in turn_changes.replay_with_counts(context):
             self.publish(event)
         self.is_replaying = False
+        if (undone := turn_changes.undone_event(context)).turns:
+            self.publish(undone)
         self.publish_settings()
-        if self.session.context.usage.costs_money:
-            self.publish(events.CostEvent(self.session.context.usage))
+        if context.usage.costs_money:
+            self.publish(events.CostEvent(context.usage))
         if self.queue:
             self.publish_queue()
         if any(server.catalog.prompts for server in self.session.extensions.servers):
@@ -264,31 +268,29 @@ class LiveSession:
 
     def _relay(self, event: events.Event) -> Awaitable[None] | None:
         if isinstance(event, events.TurnEndEvent) and not event.withdrawn:
-            steps = self._last_turns_edits()
-            if steps:
-                return self._publish_end(event, steps)
+            turn = self.session.context.position().turn
+            if steps := self._edits_of(turn):
+                return self._publish_end(event, turn, steps)
         self.publish(event)
         return None
 
-    async def _publish_end(self, end: events.TurnEndEvent, steps: list[Step]) -> None:
+    async def _publish_end(self, end: events.TurnEndEvent, turn: int, steps: list[Step]) -> None:
         try:
-            end = await asyncio.to_thread(self._with_counts, end, steps)
+            with contextlib.suppress(StorageError):  # The review says what is damaged.
+                count = await asyncio.to_thread(self._count, steps)
+                turn_changes.store_count(self.session.context, turn, count)
+                end = turn_changes.with_count(end, count)
         finally:  # A stop during the count must not swallow the turn's end.
             self.publish(end)
 
-    def _last_turns_edits(self) -> list[Step]:
-        context = self.session.context
+    def _edits_of(self, turn: int) -> list[Step]:
         try:
-            return edits_of_turn(context.checkpoints, context.position().turn)
+            return edits_of_turn(self.session.context.checkpoints, turn)
         except StorageError:  # The conversation goes on without its journal, and /undo says why.
             return []
 
-    def _with_counts(self, end: events.TurnEndEvent, steps: list[Step]) -> events.TurnEndEvent:
-        with contextlib.suppress(StorageError):  # The review says what is damaged.
-            session = self.session
-            files, added, removed = count_changes(steps, session.undo, session.masker, self.diffs)
-            return replace(end, changed_files=files, added_lines=added, removed_lines=removed)
-        return end
+    def _count(self, steps: list[Step]) -> ChangeCount:
+        return count_changes(steps, self.session.undo, self.session.masker, self.diffs)
 
     async def _take_queue(self) -> list[Message]:
         taken = self.queue

@@ -1,20 +1,14 @@
 """Picks from a session's checkpoints the changes that a review covers."""
 
 from collections.abc import Container, Mapping
-from typing import NamedTuple
 
 from yoker.diffing import count_lines
+from yoker.review.state import ChangeCount
 from yoker.secrets.masking import Masker
 from yoker.undo.checkpoints import Checkpoints, Step
 from yoker.undo.diffs import DiffCache, describe
 from yoker.undo.file_plans import FilePlan
 from yoker.undo.plans import Undo
-
-
-class ChangeCount(NamedTuple):
-    files: int
-    added: int
-    removed: int
 
 
 def edits_of_turn(checkpoints: Checkpoints, turn: int) -> list[Step]:
@@ -27,6 +21,13 @@ def turns_in_effect(checkpoints: Checkpoints, paths: Container[str]) -> set[int]
     """Return the turns that changed any of these files, and have not been undone."""
     edits = (step for step in checkpoints.steps_in_effect().values() if step.kind == "edit")
     return {step.turn for step in edits if any(edit.path in paths for edit in step.files)}
+
+
+def undone_turns(checkpoints: Checkpoints) -> set[int]:
+    """Return the turns whose edits have all been undone."""
+    edited = {step.turn for step in list(checkpoints.steps.values()) if step.kind == "edit"}
+    in_effect = checkpoints.steps_in_effect().values()
+    return edited - {step.turn for step in in_effect if step.kind == "edit"}
 
 
 def changes_of_last_turn(checkpoints: Checkpoints, undo: Undo) -> list[FilePlan]:

@@ -4,6 +4,7 @@ import contextlib
 import json
 from dataclasses import asdict, field
 from functools import cached_property
+from typing import NamedTuple
 
 from yoker.errors import StorageError
 from yoker.files import explained, make_private_folder, write_atomically
@@ -32,6 +33,12 @@ class Comment(Record):
     is_sent: bool = False
 
 
+class ChangeCount(NamedTuple):
+    files: int
+    added: int
+    removed: int
+
+
 class ReviewState(Record):
     """The names of these fields, and of a comment's, are the stored format."""
 
@@ -40,6 +47,8 @@ class ReviewState(Record):
     seen: dict[str, str] = field(default_factory=dict)
     # This has, for each file, the first place in the journal that the user has not looked at.
     looked: dict[str, int] = field(default_factory=dict)
+    # This has what each turn had changed when it ended, by the id of its first message.
+    counts: dict[int, ChangeCount] = field(default_factory=dict)
 
 
 class ReviewStore:

@@ -1,4 +1,4 @@
-"""Suggests a commit's subject, from the request that led to its files."""
+"""Finds the request that led to some changes, for an undo's title and a commit's subject."""
 
 from collections.abc import Container, Mapping
 from textwrap import shorten
@@ -10,7 +10,15 @@ from yoker.text import title_of
 
 MAX_SUBJECT_CHARACTERS = 72
 # These messages go on with an earlier request, and do not say what the work is.
-FOLLOW_UPS = (OPENING, ACCEPTED, ACCEPTED_AS_EDITED, RETURNED_AS_EDITED)
+PLAN_ANSWERS = (ACCEPTED, ACCEPTED_AS_EDITED, RETURNED_AS_EDITED)
+FOLLOW_UPS = (OPENING, *PLAN_ANSWERS)
+
+
+def request_behind(prompts: Mapping[int, Message], turn: int) -> str:
+    """Return the message that began a turn or, if that answers a plan, the one that asked for it."""
+    earlier = (prompt.content for id, prompt in reversed(list(prompts.items())) if id <= turn)
+    requests = (text for text in earlier if not text.startswith(PLAN_ANSWERS))
+    return next(requests, "") if turn in prompts else ""
 
 
 def suggested_subject(messages: Mapping[int, Message], turns: Container[int]) -> str:

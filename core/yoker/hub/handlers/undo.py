@@ -9,8 +9,10 @@ from yoker.errors import StorageError, ValidationError
 from yoker.hub import commands
 from yoker.hub.commands import FileDiff, Reversal
 from yoker.hub.live_session import LiveSession
+from yoker.hub.turn_changes import undone_event
 from yoker.messages import note
 from yoker.permissions.autostart import decides_what_runs
+from yoker.review.subject import request_behind
 from yoker.text import list_names, title_of
 from yoker.tools.context import SeenFiles
 from yoker.undo.diffs import describe, whole_texts
@@ -49,6 +51,7 @@ async def reverse(command: commands.Reverse, live: LiveSession) -> None:
         plan = await asyncio.to_thread(work)
         if plan.files:  # Otherwise the user has chosen to keep all that was uncertain.
             tell_of_reversal(plan, live, is_part=command.reversal.hunks is not None)
+        live.publish(undone_event(live.session.context))
 
     # Stopping half-way would leave files changed, and the model without its note.
     await asyncio.shield(live.start("restoring", work_and_report, can_stop=False))
@@ -116,13 +119,12 @@ def _plan(reversal: Reversal, live: LiveSession) -> UndoPlan:
 
 
 def _name_turn(turn_id: int, context: ContextManager) -> tuple[str, int]:
-    """Return a turn's first words, and the number of turns after it."""
+    """Return the first words of a turn's request, and the number of turns after it."""
     if not turn_id:
         return "", 0
     messages = zip(context.ids, context.messages, strict=True)
     prompts = {id: message for id, message in messages if message.starts_turn}
-    words = title_of(prompts[turn_id].content) if turn_id in prompts else ""
-    return words, sum(id > turn_id for id in prompts)
+    return title_of(request_behind(prompts, turn_id)), sum(id > turn_id for id in prompts)
 
 
 def _names(files: list[FilePlan]) -> str:
