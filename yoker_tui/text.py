@@ -7,6 +7,7 @@ from yoker.hub.commands import Preview, Reversal
 from yoker.text import shortened
 
 MAX_TURN_WIDTH = 38  # With it, an undo's title and its count of files fit in 80 columns.
+MAX_OPENING_CHARACTERS = 300
 DECIDES_WHAT_RUNS = "decides what runs"
 NO_JOBS = "This session has started no background job."
 # This matches control codes, marks that reorder or break text, and bytes that were not UTF-8.
@@ -41,6 +42,11 @@ def compact_number(number: int) -> str:
             decimals = 1 if number < 10 * size else 0
             return f"{number / size:.{decimals}f}{unit}"
     return str(number)
+
+
+def opening_words(text: str) -> str:
+    """Return as much of a text's start as a row can hold, on one line."""
+    return " ".join(text[:MAX_OPENING_CHARACTERS].split())
 
 
 def job_state(job: JobInfo) -> str:

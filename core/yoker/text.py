@@ -50,11 +50,12 @@ def with_endings_of(original: str, text: str) -> str:
 
 def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     """Return how many items the two share at their start, and how many more at their end."""
-    head = _common_start(old, new)
-    return head, _common_start(old[head:][::-1], new[head:][::-1])
+    head = common_start(old, new)
+    return head, common_start(old[head:][::-1], new[head:][::-1])
 
 
-def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
+def common_start(old: Sequence[str], new: Sequence[str]) -> int:
+    """Return how many items the two share at their start."""
     at = 0
     limit = min(len(old), len(new))
     for step in (1024, 32, 1):  # Slices are compared far faster than items.

@@ -11,6 +11,7 @@ from yoker_tui.state.pasted_images import PastedImages
 from yoker_tui.state.tabs import Tabs
 from yoker_tui.terminal import clipboard
 from yoker_tui.terminal.key_order import HoldKeys
+from yoker_tui.text import opening_words
 from yoker_tui.widgets.bars import Flash
 from yoker_tui.widgets.composer import Composer
 from yoker_tui.widgets.menu import Choice
@@ -20,7 +21,7 @@ EditOutside = Callable[[str], Awaitable[str]]
 
 async def history(composer: Composer, ask: ShowDialog, front: Frontend, _: str) -> None:
     entries = dict.fromkeys(reversed(composer.sent.entries))
-    choices = [Choice(entry, " ".join(entry[:300].split())) for entry in entries]
+    choices = [Choice(entry, opening_words(entry)) for entry in entries]
     if entry := await ask(Picker("Earlier messages", choices)):
         composer.shelve()
         composer.restore(entry)

@@ -8,7 +8,7 @@ from yoker_tui.screens.dialogs import Choose
 from yoker_tui.screens.picker import Picker, ShowDialog
 from yoker_tui.state.session import SessionState
 from yoker_tui.state.tabs import Tabs
-from yoker_tui.text import nothing_to_reverse, undo_title
+from yoker_tui.text import nothing_to_reverse, opening_words, undo_title
 from yoker_tui.transcript.blocks import PromptBlock
 from yoker_tui.widgets.bars import Flash
 from yoker_tui.widgets.menu import Choice
@@ -74,7 +74,7 @@ def prompts_of(tab: SessionState) -> list[PromptBlock]:
 async def pick_prompt(ask: ShowDialog, tab: SessionState, title: str) -> PromptBlock | None:
     prompts = {f"#{number}": prompt for number, prompt in enumerate(prompts_of(tab), 1)}
     choices = [
-        Choice(number, " ".join(prompt.text[:300].split()), aside=number)
+        Choice(number, opening_words(prompt.text), aside=number)
         for number, prompt in reversed(prompts.items())
     ]
     chosen = await ask(Picker(title, choices))

@@ -188,8 +188,7 @@ class Approvals:
         assert question
         if card.diff and not card.has_started:
             hunk = card.hunks.current
-            path = hunk.label or card.path
-            dialog = Rewrite(f"This hunk of {path}, as it should be", hunk.new_side, path)
+            dialog = Rewrite(f"This hunk of {hunk.path}, as it should be", hunk.new_side, hunk.path)
             text = await self._ask(dialog)
             if text is not None:
                 is_open_ended = text and hunk.new_side.endswith("\n") and not text.endswith("\n")

@@ -16,7 +16,7 @@ from yoker_tui.transcript.hunks import Hunks
 from yoker_tui.transcript.pieces import Piece
 from yoker_tui.transcript.rows import Spans
 from yoker_tui.transcript.viewport import Position
-from yoker_tui.widgets.bars import Bar
+from yoker_tui.widgets.bars import ShadedBar
 from yoker_tui.widgets.block_view import BlockView
 
 SIDE_BY_SIDE_FROM = 120
@@ -28,6 +28,8 @@ class Sheet(Dialog[bool]):
     """A heading, something that scrolls, and the keys that work."""
 
     BINDINGS = [
+        Binding("up", f"scroll_rows({-ARROW_ROWS})"),
+        Binding("down", f"scroll_rows({ARROW_ROWS})"),
         Binding("k", "scroll_rows(-1)"),
         Binding("j", "scroll_rows(1)"),
         Binding("pageup", "scroll_pages(-1)"),
@@ -39,11 +41,9 @@ class Sheet(Dialog[bool]):
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         super().__init__()
-        self.heading = Bar()
+        self.heading = ShadedBar()
         self.view = BlockView()
-        self.hints = Bar()
-        self.heading.ground = "surface"
-        self.hints.ground = "surface"
+        self.hints = ShadedBar()
         self.view.show(blocks, Position())
 
     def compose(self) -> ComposeResult:

@@ -5,7 +5,7 @@ from textual.binding import Binding
 from yoker.cards import one_line
 from yoker.hub.commands import Preview
 from yoker.text import counted
-from yoker_tui.screens.diff import ARROW_ROWS, FileBlock, FileSummary, Sheet
+from yoker_tui.screens.diff import FileBlock, FileSummary, Sheet
 from yoker_tui.transcript.blocks import Block, TextBlock
 
 CLASH = "Nothing will be changed: your checkout has these changes, which clash with the worktree's."
@@ -15,12 +15,7 @@ LATER_EDITS = "Nothing will be changed: that would lose these later edits. Take 
 class MergeScreen(Sheet):
     """Closes with True to go ahead or, if it `has_clash`, to hand that to the agent."""
 
-    BINDINGS = [
-        Binding("up", f"scroll_rows(-{ARROW_ROWS})"),
-        Binding("down", f"scroll_rows({ARROW_ROWS})"),
-        Binding("enter", "confirm"),
-        Binding("a", "hand_over"),
-    ]
+    BINDINGS = [Binding("enter", "confirm"), Binding("a", "hand_over")]
 
     def __init__(self, preview: Preview, *, takes_back: bool) -> None:
         clashes = [file for file in preview.files if file.is_clash]

@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 
 from yoker_tui.text import escape_controls
-from yoker_tui.widgets.bars import Bar
+from yoker_tui.widgets.bars import ShadedBar
 from yoker_tui.widgets.block_view import BlockView
 from yoker_tui.widgets.editor import Field
 from yoker_tui.widgets.menu import Choice, Menu, narrowed
@@ -153,8 +153,7 @@ class SplitPicker(Picker):
     def __init__(self, title: str, keys: Collection[str] = ()) -> None:
         super().__init__(title, [], keys=keys)
         self.preview = BlockView()
-        self.hints = Bar()
-        self.hints.ground = "surface"
+        self.hints = ShadedBar()
 
     def compose(self) -> ComposeResult:
         with self.frame(self.heading):

@@ -15,7 +15,7 @@ from yoker_tui.screens.diff import ARROW_ROWS, FileBlock, FileSummary, Sheet
 from yoker_tui.text import later_turns_warning
 from yoker_tui.transcript.blocks import Block, TextBlock
 from yoker_tui.transcript.viewport import Position
-from yoker_tui.widgets.bars import Bar
+from yoker_tui.widgets.bars import ShadedBar
 from yoker_tui.widgets.menu import Choice, Menu
 
 MAX_LIST_ROWS = 8
@@ -55,8 +55,7 @@ class PreviewScreen(Sheet):
         # The ticks run ahead of `reversal` while their preview is being fetched.
         self._ticked = set(reversal.ticked)
         self._fetching: Worker[None] | None = None
-        self._list_heading = Bar()
-        self._list_heading.ground = "surface"
+        self._list_heading = ShadedBar()
         self._list = Menu()
         self._block_numbers: dict[str, int] = {}
         self._show()

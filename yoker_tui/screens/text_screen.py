@@ -2,16 +2,12 @@
 
 from textual.binding import Binding
 
-from yoker_tui.screens.diff import ARROW_ROWS, Sheet
+from yoker_tui.screens.diff import Sheet
 from yoker_tui.transcript.blocks import Listing
 
 
 class TextScreen(Sheet):
-    BINDINGS = [
-        Binding("up", f"scroll_rows({-ARROW_ROWS})"),
-        Binding("down", f"scroll_rows({ARROW_ROWS})"),
-        Binding("space", "scroll_pages(1)"),
-    ]
+    BINDINGS = [Binding("space", "scroll_pages(1)")]
 
     def __init__(self, title: str, text: str) -> None:
         super().__init__([Listing(text)])

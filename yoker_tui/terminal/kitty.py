@@ -28,8 +28,12 @@ def simplify_reports(data: str) -> str:
 
 def _simplified(report: re.Match[str]) -> str:
     ending = report[2]
-    keys, state, text, *_ = (_numbers(field) for field in f"{report[1]};;".split(";"))
-    key, _shifted, base, *_ = (*keys, 0, 0)
+    given = f"{report[1]};;".split(";")
+    keys = _numbers(given[0])
+    state = _numbers(given[1])
+    text = _numbers(given[2])
+    key = keys[0]
+    base = keys[2] if len(keys) > 2 else 0
     modifiers = max(state[0] - 1, 0) & 0xFF & ~LOCKS
     if state[1:2] == [RELEASE] or max(*keys, *text) > sys.maxunicode:
         return ""

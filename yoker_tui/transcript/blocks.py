@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from yoker_tui.text import opening_words
 from yoker_tui.transcript.markdown_cutter import MarkdownCutter
 from yoker_tui.transcript.pieces import GAP, Definition, Line, Piece, PlainText
 from yoker_tui.transcript.splitter import MAX_LINE, Cutter, GrowingText, PlainCutter
@@ -145,7 +146,7 @@ class Thought(Block):
 
     def end(self, title: str) -> None:
         self.title = title
-        self._opening = " ".join(self.source[:300].split())
+        self._opening = opening_words(self.source)
         self.changed()
 
     def compose(self) -> list[Piece]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from yoker import events
 from yoker.cards import ChangedFile, OutputTail, argument_text, one_line
-from yoker.diffing import diff_summary
+from yoker.diffing import count_lines, diff_summary
 from yoker.messages import CallStatus
 from yoker.text import counted, shortened
 from yoker_tui.text import DECIDES_WHAT_RUNS, duration
@@ -239,7 +239,7 @@ class Card(Box):
             opening, shown = self.hunks.all[0].opening(is_wide=self.is_wide)
             if not shown:  # A file was only moved, or has no lines.
                 return []
-            hidden = self.diff.count("\n+") + self.diff.count("\n-") - shown
+            hidden = sum(count_lines(self.diff)) - shown
             rest = PlainText(f"… {counted(hidden, 'more line')}", "muted")
             return [opening, rest] if hidden else [opening]
         if self.inner and self.state == "running":

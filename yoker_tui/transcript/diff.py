@@ -71,8 +71,8 @@ def parts(line: DiffLine | None) -> list[DiffLine]:
     if len(line.text) <= MAX_LINE:
         return [line]
     texts = [line.text[at : at + MAX_LINE] for at in range(0, len(line.text), MAX_LINE)]
-    *front, last = (line._replace(text=text, is_continuation=n > 0) for n, text in enumerate(texts))
-    return [*(part._replace(joint="") for part in front), last]
+    cut = [line._replace(text=text, is_continuation=n > 0) for n, text in enumerate(texts)]
+    return [*(part._replace(joint="") for part in cut[:-1]), cut[-1]]
 
 
 def paired(lines: Sequence[DiffLine]) -> Iterator[Pair]:

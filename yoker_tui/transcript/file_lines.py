@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from yoker.diffing import count_lines
 from yoker_tui.transcript.rows import Row, Spans, fit, width_of, wrap
 
 
@@ -13,7 +14,13 @@ def line_counts(added: int, removed: int) -> Spans:
 
 
 def diff_counts(diff: str) -> Spans:
-    return line_counts(diff.count("\n+"), diff.count("\n-"))
+    return line_counts(*count_lines(diff))
+
+
+def end_of_path(path: str, room: int) -> str:
+    """Cut a path to `room` characters. Its end says more than its start."""
+    room = max(2, room)
+    return path if len(path) <= room else f"…{path[1 - room :]}"
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,5 @@ class FileLine:
     style: str = ""
 
     def rows(self, width: int) -> list[Row]:
-        room = max(2, width - width_of(self.counts))
-        # The end of a path says more than its start.
-        path = self.text if len(self.text) <= room else f"…{self.text[1 - room :]}"
+        path = end_of_path(self.text, width - width_of(self.counts))
         return [fit(((path, self.style),), self.counts, width)]

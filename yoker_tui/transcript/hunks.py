@@ -33,12 +33,13 @@ class HunkBlock(Block):
 
     is_one_line = True  # Its heading sets it apart, so it needs no gap.
 
-    def __init__(self, text: str, file_name: str, place: str, digits: int) -> None:
+    def __init__(self, text: str, path: str, place: str, digits: int) -> None:
         super().__init__(text)
         self._proposed = text
         # In the diff of a patch, each hunk's header ends with a label that names its file.
         self.label = text.partition("\n")[0].partition(" @@ ")[2]
-        self._file_name = _file_name(self.label) or file_name
+        self.path = self.label.removesuffix(" (new)").removesuffix(" (deleted)") or path
+        self._file_name = self.path.rpartition("/")[2]
         self._place = place
         self._digits = digits
         self.rewritten: str | None = None
@@ -85,7 +86,7 @@ class HunkBlock(Block):
 
     def card_body(self, *, is_wide: bool) -> Sequence[Piece]:
         """Return its lines for a card. A hunk that only adds or only removes has one side."""
-        return self._body(is_wide and "\n+" in self.text and "\n-" in self.text)
+        return self._body(is_wide and all(diffing.count_lines(self.text)))
 
     def opening(self, *, is_wide: bool) -> tuple[Piece, int]:
         """Return its first few changed lines, and how many they are."""
@@ -122,14 +123,13 @@ class Hunks:
 
     def __init__(self, diff: str, path: str) -> None:
         texts = split_hunks(diff)
-        name = path.rpartition("/")[2]
         starts = (int(header[1]) for header in map(HUNK.match, texts) if header)
         max_number = max(starts, default=0) + diff.count("\n")
         digits = max(2, len(str(max_number)))
         self.path = path
         self.index = 0
         self.all = [
-            HunkBlock(t, name, f"{n} of {len(texts)}", digits) for n, t in enumerate(texts, 1)
+            HunkBlock(t, path, f"{n} of {len(texts)}", digits) for n, t in enumerate(texts, 1)
         ]
 
     @property
@@ -169,10 +169,6 @@ class Hunks:
         for hunk in self.all:
             hunk.is_split = side_by_side
             hunk.changed()
-
-
-def _file_name(label: str) -> str:
-    return label.removesuffix(" (new)").removesuffix(" (deleted)").rpartition("/")[2]
 
 
 def _stacked(lines: list[DiffLine]) -> Iterator[tuple[DiffLine, ...]]:

@@ -11,6 +11,7 @@ from yoker_tui.text import escape_controls
 
 Span = tuple[str, str]  # A span is a text and its style words for the colour theme.
 Spans = tuple[Span, ...]
+DOT = (" · ", "muted")
 TAB_SPACES = "    "
 MAX_CELL_CHARACTERS = 8  # One cell holds at most this many characters, with marks and joiners.
 
@@ -106,6 +107,15 @@ def fit(left: Iterable[Span], right: Iterable[Span], width: int, filler: Span = 
         left = (*kept, ("… "[:room], "muted"))
     fill = (filler[0] * (room - width_of(left)), filler[1])
     return Row((*left, fill, *right), trail=0 if right else len(fill[0]))
+
+
+def fair_shares(wanted: Sequence[int], room: int, least: int = 0) -> tuple[int, ...]:
+    """Divide `room`. Those who want little get it all, and the rest share evenly."""
+    shares = list(wanted)
+    for done, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
+        shares[index] = min(wanted[index], max(least, room // (len(wanted) - done)))
+        room -= shares[index]
+    return tuple(shares)
 
 
 def _on_one_line(spans: Iterable[Span], width: int) -> Spans:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise, zip_longest
 
 from yoker_tui.transcript.markdown import inline
-from yoker_tui.transcript.rows import Row, Span, Spans, escape_spans, width_of, wrap
+from yoker_tui.transcript.rows import Row, Span, Spans, escape_spans, fair_shares, width_of, wrap
 
 MIN_COLUMN_WIDTH = 6
 SEPARATOR = (" │ ", "border")
@@ -35,10 +35,10 @@ class MarkdownTable:
         room = width - len(SEPARATOR[0]) * (count - 1)
         if sum(min(size, MIN_COLUMN_WIDTH) for size in wanted) > room:
             return _records(cells, width)
-        widths = _column_widths(wanted, room)
-        first, *others = (_line(line, widths, alignments) for line in cells)
+        widths = fair_shares(wanted, room)
+        laid_out = [_line(line, widths, alignments) for line in cells]
         stroke = Row((("─┼─".join("─" * size for size in widths), "border"),))
-        return [*first, stroke, *(row for line in others for row in line)]
+        return [*laid_out[0], stroke, *(row for line in laid_out[1:] for row in line)]
 
 
 def is_table(header: str, rule: str) -> bool:
@@ -82,15 +82,6 @@ def _measured(line: str, count: int, style: str = "") -> tuple[Cells, tuple[int,
     texts[count - 1 :] = [" | ".join(texts[count - 1 :])]
     cells = tuple(escape_spans(inline(text, style)) for text in texts)
     return cells, tuple(map(width_of, cells))
-
-
-def _column_widths(wanted: list[int], room: int) -> tuple[int, ...]:
-    """Return the columns' widths. Narrow ones get what they want, and the rest share evenly."""
-    widths = list(wanted)
-    for done, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
-        widths[index] = min(wanted[index], room // (len(wanted) - done))
-        room -= widths[index]
-    return tuple(widths)
 
 
 @lru_cache(maxsize=CACHED_LINES)

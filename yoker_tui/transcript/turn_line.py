@@ -12,9 +12,7 @@ from yoker_tui.transcript.card import Card
 from yoker_tui.transcript.cost import money
 from yoker_tui.transcript.file_lines import line_counts
 from yoker_tui.transcript.pieces import GAP, Piece
-from yoker_tui.transcript.rows import Row, Spans, fit, width_of, wrap
-
-DOT = (" · ", "muted")
+from yoker_tui.transcript.rows import DOT, Row, Spans, fit, width_of, wrap
 
 
 def turn_line(end: TurnEndEvent, blocks: Sequence[Block], *, shows_stats: bool) -> "TurnLine":

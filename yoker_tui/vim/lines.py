@@ -56,9 +56,3 @@ def line_below(text: str, place: int, count: int) -> int | None:
         else:
             break
     return None if count and start == here else start
-
-
-def shared_length(one: str, other: str) -> int:
-    """Return how many characters are the same at the start of both."""
-    size = min(len(one), len(other))
-    return next((index for index in range(size) if one[index] != other[index]), size)

@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from typing import Literal, NamedTuple
 
+from yoker.text import common_start
 from yoker_tui.vim import edits, lines, motions, objects
 from yoker_tui.vim.edits import Buffer, Register
 from yoker_tui.vim.grammar import ESCAPE, REDO, VimCommand, parse
@@ -345,6 +346,6 @@ def _bounded(count: int, text: str) -> int:
 
 def _inserted(before: Buffer, after: str) -> str:
     """Return what is new in `after`, given that typing began at the cursor of `before`."""
-    head = lines.shared_length(before.text[: before.cursor], after)
-    tail = lines.shared_length(before.text[before.cursor :][::-1], after[head:][::-1])
+    head = common_start(before.text[: before.cursor], after)
+    tail = common_start(before.text[before.cursor :][::-1], after[head:][::-1])
     return after[head : len(after) - tail]

@@ -12,7 +12,7 @@ from yoker.files import from_home
 from yoker.text import counted
 from yoker_tui.state.session import STATUS_MARKS, SessionState
 from yoker_tui.transcript.cost import status_facts
-from yoker_tui.transcript.rows import Row, Span, Spans, fit, width_of
+from yoker_tui.transcript.rows import DOT, Row, Span, Spans, fit, width_of
 from yoker_tui.widgets.canvas import Canvas
 from yoker_tui.widgets.tab_names import tab_names
 
@@ -32,7 +32,6 @@ MARK_STYLES = {
 FLASH_SECONDS = 3
 MAX_QUEUED_ROWS = 3
 ROOMY_TAB = 18  # A narrower tab gives its spaces to its title.
-DOT = (" · ", "muted")
 
 # The type of `StatusLine.flash`.
 Flash = Callable[[str], None]
@@ -74,6 +73,10 @@ class Bar(Canvas):
                 break
             right += [("  ", ""), *item]
         return [fit(self._left, right, width).after((" ", ""))]
+
+
+class ShadedBar(Bar):
+    ground = "surface"
 
 
 class HeaderBar(Canvas):

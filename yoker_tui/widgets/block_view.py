@@ -22,8 +22,8 @@ class BlockView(Canvas):
     class Navigated(Message):
         """The user has scrolled, selected or moved the cursor."""
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self.viewport = Viewport([])
         self.selection: Selection | None = None
         self.placed: list[PlacedRow] = []

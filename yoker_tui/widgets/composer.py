@@ -10,12 +10,11 @@ from textual.widgets import Static
 
 from yoker_tui.state.history import InputHistory
 from yoker_tui.state.keymap import Keymap
-from yoker_tui.widgets.editor import Editor, typed_form
+from yoker_tui.widgets.editor import NEWLINE_KEYS, Editor, typed_form
 from yoker_tui.widgets.pastes import MAX_EDITABLE, TOKEN_OR_CHIP, Pastes
 from yoker_tui.widgets.start_screen import StartScreen
 from yoker_tui.widgets.suggestions import Suggestions
 
-NEWLINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 AFTER_ESCAPE_SECONDS = 1.0
 NEVER = float("-inf")
 

@@ -14,6 +14,7 @@ from textual.widgets import TextArea
 from yoker_tui.terminal import frames
 from yoker_tui.text import escape_controls
 
+NEWLINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 BURST_SECONDS = 0.02  # Letters that follow one another faster than this share a frame.
 
 

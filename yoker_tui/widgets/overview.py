@@ -8,7 +8,7 @@ from yoker.events import JobInfo
 from yoker.hub.review import FileCount
 from yoker_tui.transcript.file_lines import FileLine, line_counts
 from yoker_tui.transcript.pieces import Line, Piece, layout
-from yoker_tui.transcript.rows import Row, fit
+from yoker_tui.transcript.rows import Row, fair_shares, fit
 from yoker_tui.transcript.todo import STEP_STYLES, current_step, progress, step_piece
 from yoker_tui.widgets.block_view import MARGIN
 from yoker_tui.widgets.canvas import Canvas
@@ -75,11 +75,7 @@ def overview_rows(standing: Standing, width: int, height: int) -> list[Row]:
     sections = _sections(standing)
     laid_out = [[layout(item, width) for item in section.items] for section in sections]
     needs = [sum(map(len, items)) for items in laid_out]
-    room = height - 1 - 2 * len(sections)
-    shares = {}
-    for done, index in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
-        shares[index] = min(needs[index], max(MIN_SECTION_ROWS, room // (len(needs) - done)))
-        room -= shares[index]
+    shares = fair_shares(needs, height - 1 - 2 * len(sections), MIN_SECTION_ROWS)
     rows = [Row()]
     for index, section in enumerate(sections):
         rows += section.heading.rows(width)

@@ -1,9 +1,10 @@
 """Shortens the titles of tabs so that they can still be told apart."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
-from yoker_tui.transcript.rows import width_of
+from rich.cells import cell_len
+
+from yoker.text import common_start
 
 MIN_DIFFERENCE = 3  # So many columns of what sets a title apart must be in sight.
 
@@ -14,20 +15,11 @@ def tab_names(titles: Sequence[str], room: int) -> list[str]:
 
 
 def _name(title: str, titles: Sequence[str], room: int) -> str:
-    starts = (_shared_start(title, other) for other in titles if other != title)
+    starts = (title[: common_start(title, other)] for other in titles if other != title)
     shared = max(starts, key=len, default="")
-    if _width(title) <= room or _width(shared) + MIN_DIFFERENCE < room:
+    if cell_len(title) <= room or cell_len(shared) + MIN_DIFFERENCE < room:
         return title
     start = shared.rstrip().rfind(" ") + 1 if shared == title else shared.rfind(" ") + 1
-    if _width(shared[start:]) + MIN_DIFFERENCE >= room:  # They differ deep inside a long word.
+    if cell_len(shared[start:]) + MIN_DIFFERENCE >= room:  # They differ deep inside a long word.
         start = max(0, len(shared) - 1)
     return f"…{title[start:]}" if start else title
-
-
-def _shared_start(title: str, other: str) -> str:
-    same = takewhile(lambda pair: pair[0] == pair[1], zip(title, other, strict=False))
-    return "".join(character for character, _ in same)
-
-
-def _width(text: str) -> int:
-    return width_of([(text, "")])

@@ -75,15 +75,10 @@ class TranscriptView(BlockView, can_focus=True):
         self._answered = answered
         self.set_timer(NEXT_QUESTION_SECONDS, give_up)
 
-    def shows(self, block: Block) -> bool:
-        return any(self.block_at(position) is block for position, _ in self.placed)
-
     def shows_question(self, card: Box) -> bool:
         """Return whether what the waiting card asks is in sight. A running one asks at its end."""
-        if not card.asks_at_end:
-            return self.shows(card)
-        piece = _question_piece(card)
-        return any(self.block_at(at) is card and at.piece == piece for at, _ in self.placed)
+        pieces = {at.piece for at, _ in self.placed if self.block_at(at) is card}
+        return _question_piece(card) in pieces if card.asks_at_end else bool(pieces)
 
     def reveal_question(self, card: Box) -> None:
         self.reveal(card, _question_piece(card) if card.asks_at_end else 0)

@@ -6,10 +6,10 @@ from textual import events
 from textual.widgets import Static
 from textual.widgets.text_area import Location, Selection
 
+from yoker.text import common_start
 from yoker_tui.state.history import InputHistory
 from yoker_tui.state.keymap import Keymap
 from yoker_tui.vim.grammar import ESCAPE, REDO
-from yoker_tui.vim.lines import shared_length
 from yoker_tui.vim.machine import Vim
 from yoker_tui.widgets.composer import Composer
 from yoker_tui.widgets.pastes import TOKEN_OR_CHIP
@@ -138,7 +138,7 @@ class VimComposer(Composer):
         before = self.get_text_range((0, 0), self.cursor_location)
         text = self._atoms.pack(self.text)
         # A cursor inside a token is on that token.
-        return text, shared_length(self._atoms.pack(before), text)
+        return text, common_start(self._atoms.pack(before), text)
 
     def _press(self, keys: str) -> None:
         vim = self._vim
@@ -149,7 +149,7 @@ class VimComposer(Composer):
         text = self._atoms.unpack(vim.text)
         if text != self.text:
             # Wrapping the unchanged start again would make a long draft slow.
-            kept = text[: shared_length(text, self.text)]
+            kept = text[: common_start(text, self.text)]
             self.replace(text[len(kept) :], _end_of(kept), self.document.end)
         self.selection = self._vims_selection()
         self._drawn = (self.text, self.selection)

@@ -15,7 +15,7 @@ FOLLOW_UPS = (OPENING, *PLAN_ANSWERS)
 
 
 def request_behind(prompts: Mapping[int, Message], turn: int) -> str:
-    """Return the message that began a turn or, if that answers a plan, the one that asked for it."""
+    """Return the message that began a turn or, if that accepts a plan, the request for it."""
     earlier = (prompt.content for id, prompt in reversed(list(prompts.items())) if id <= turn)
     requests = (text for text in earlier if not text.startswith(PLAN_ANSWERS))
     return next(requests, "") if turn in prompts else ""

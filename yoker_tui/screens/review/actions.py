@@ -37,7 +37,7 @@ class ReviewActions:
             raise ValidationError(f"{file.remark} Take that out by hand: e opens the file.")
         diff = file.diff if hunk is None else split_hunks(file.diff)[hunk]
         what = file.path if hunk is None else f"this hunk of {file.path}"
-        lines = [line for line in diff.split("\n") if line.startswith(("+", "-"))]
+        lines = _changes(diff)
         if len(lines) > MAX_CONFIRMED_LINES:
             lines[MAX_CONFIRMED_LINES:] = [f"… {len(lines) - MAX_CONFIRMED_LINES:,} more lines"]
         warning = [] if file.is_certain and scope != "uncommitted" else ["It may be your own work."]

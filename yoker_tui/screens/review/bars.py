@@ -1,5 +1,6 @@
 """The words above and below the review's diff."""
 
+from yoker.diffing import count_lines
 from yoker.hub.review import Review, Scope
 from yoker.text import counted
 from yoker_tui.screens.review.comment_box import CommentBox
@@ -42,8 +43,9 @@ def heading(scope: Scope, review: Review | None) -> BarText:
         style = "accent bold reverse" if name == scope else "muted"
         spans.append((f" {number} {name} ", style))
     if review and review.files:
-        added = sum(file.diff.count("\n+") for file in review.files)
-        removed = sum(file.diff.count("\n-") for file in review.files)
+        counts = [count_lines(file.diff) for file in review.files]
+        added = sum(added for added, _ in counts)
+        removed = sum(removed for _, removed in counts)
         spans += [("  ", ""), *change_counts(len(review.files), added, removed)]
     return tuple(spans), {"Esc": "close", "Tab": "calls"}
 

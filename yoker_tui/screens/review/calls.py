@@ -64,9 +64,9 @@ def _changed(card: Card, path: str) -> bool:
     if card.result is None:
         return False
     if card.diff:
-        # The hunks of a patch name their files.
-        labels = (hunk.label for hunk in card.hunks.all)
-        return card.state == "done" and (card.path == path or any(path in each for each in labels))
+        # A patch names a file that it moves as "old → new".
+        paths = (name for hunk in card.hunks.all for name in hunk.path.split(" → "))
+        return card.state == "done" and path in paths
     is_list_cut = card.result.changed_count > len(card.result.changed)
     return is_list_cut or any(file.path == path for file in card.result.changed)
 

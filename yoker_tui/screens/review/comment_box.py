@@ -6,8 +6,8 @@ from textual.message import Message
 
 from yoker.review.comments import PlacedComment
 from yoker.review.state import Comment
-from yoker_tui.widgets.bars import Bar
-from yoker_tui.widgets.editor import Editor
+from yoker_tui.widgets.bars import ShadedBar
+from yoker_tui.widgets.editor import NEWLINE_KEYS, Editor
 
 
 class CommentBox(Editor):
@@ -20,8 +20,7 @@ class CommentBox(Editor):
 
     def __init__(self) -> None:
         super().__init__("What should change here?")
-        self.title = Bar()  # The screen puts this above the box.
-        self.title.ground = "surface"
+        self.title = ShadedBar()  # The screen puts this above the box.
         self._reveal(False)
         self.comment: Comment | None = None
         self._text_at_escape = ""
@@ -59,7 +58,7 @@ class CommentBox(Editor):
         if key == "enter":
             self.post_message(self.Finished(replace(self.comment, text=self.text)))
             self.close()  # The next key is the review's, however long the saving takes.
-        elif key in ("ctrl+j", "shift+enter", "alt+enter"):
+        elif key in NEWLINE_KEYS:
             self.insert("\n")
         elif key not in ("escape", "ctrl+c"):
             return key in ("tab", "shift+tab")

@@ -6,12 +6,8 @@ from itertools import islice
 
 from yoker.review.comments import PlacedComment
 from yoker.review.state import Comment
-from yoker_tui.screens.review.section import (
-    CodeLine,
-    CommentPart,
-    FileSection,
-    HunkHeading,
-)
+from yoker_tui.screens.diff import SIDE_BY_SIDE_FROM
+from yoker_tui.screens.review.section import CodeLine, CommentPart, FileSection, HunkHeading
 from yoker_tui.transcript.diff import DiffLine
 from yoker_tui.transcript.pieces import GAP, Piece
 from yoker_tui.transcript.rows import Row
@@ -19,7 +15,6 @@ from yoker_tui.transcript.selection import Point
 from yoker_tui.transcript.viewport import PlacedRow, Position
 from yoker_tui.widgets.block_view import MARGIN, BlockView
 
-SIDE_BY_SIDE_FROM = 120
 ROWS_BELOW_CURSOR = 3
 ROWS_ABOVE_HUNK = 5
 

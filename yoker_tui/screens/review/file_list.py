@@ -8,6 +8,7 @@ from textual.message import Message
 
 from yoker.cards import one_line
 from yoker_tui.screens.review.section import FileSection
+from yoker_tui.transcript.file_lines import end_of_path
 from yoker_tui.transcript.rows import Row, Span, fit, width_of
 from yoker_tui.widgets.canvas import Canvas
 
@@ -45,11 +46,7 @@ def _row(section: FileSection, width: int, is_current: bool) -> Row:
     comments = [(f" {len(section.comments)}✎", "warning")] if section.comments else []
     counts = section.counts or ((f" {file.remark.partition(' ')[0].rstrip(',')}", "muted"),)
     right = [*comments, *counts, (" ", "")]
-    path = one_line(file.path)
-    room = max(2, width - width_of(right) - 3)
-    # The end of a path says more than its start.
-    if len(path) > room:
-        path = f"…{path[1 - room :]}"
+    path = end_of_path(one_line(file.path), width - width_of(right) - 3)
     row = fit([_mark(section), (path, "muted" if file.is_seen else "")], right, width)
     if is_current:
         return Row(tuple((text, "accent bold reverse") for text, _ in row.spans))

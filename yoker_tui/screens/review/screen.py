@@ -27,7 +27,7 @@ from yoker_tui.screens.text_screen import TextScreen
 from yoker_tui.transcript.card import Card
 from yoker_tui.transcript.rows import Spans
 from yoker_tui.transcript.viewport import Position
-from yoker_tui.widgets.bars import Bar
+from yoker_tui.widgets.bars import Bar, ShadedBar
 
 LIST_BESIDE_FROM = 100
 
@@ -49,10 +49,8 @@ class ReviewScreen(Dialog[None]):
         self._review: Review | None = None
         self._said: Spans = ()  # This stays until the next key.
         self._is_acting = False
-        self._heading = Bar()
-        self._heading.ground = "surface"
-        self._hints = Bar()
-        self._hints.ground = "surface"
+        self._heading = ShadedBar()
+        self._hints = ShadedBar()
         self._remarks = Bar()
         self._remarks.display = False
         self._list = FileList()

@@ -12,7 +12,7 @@ from yoker.text import split_lines
 from yoker_tui.text import DECIDES_WHAT_RUNS
 from yoker_tui.transcript.blocks import Block, plain_pieces
 from yoker_tui.transcript.diff import DiffLine, SideBySide, Stacked, parse_hunk, split_hunks
-from yoker_tui.transcript.file_lines import FileHeading, line_counts
+from yoker_tui.transcript.file_lines import FileHeading, diff_counts
 from yoker_tui.transcript.hunks import HunkBlock, Hunks
 from yoker_tui.transcript.pieces import GAP, Line, Piece, Wrapper
 from yoker_tui.transcript.rows import Row, Spans
@@ -20,7 +20,7 @@ from yoker_tui.transcript.rows import Row, Spans
 UNCERTAIN = "changed while a command ran, perhaps not by it"
 MAX_QUOTED_LINES = 4
 SAME_WIDTH_UP_TO = 999  # Line numbers take three columns, so that most files line up.
-RANGE = re.compile(r"(?m)^@@ -\d+,\d+ \+(\d+),(\d+) @@")
+RANGE = re.compile(r"[-+](\d+),(\d+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +79,10 @@ class FileSection(Block):
         super().__init__(file.diff)
         self.file = file
         self.comments = comments
-        self.added = file.diff.count("\n+")
-        self.removed = file.diff.count("\n-")
+        self.counts = diff_counts(file.diff)
         self.is_split = False
         self._digits = 0
         self.whole = ""  # If it has the file's text, the lines between the hunks are shown too.
-
-    @property
-    def counts(self) -> Spans:
-        return line_counts(self.added, self.removed)
 
     def hunk_starts(self) -> set[int]:
         """Return the index in `pieces` of each hunk's first changed line."""
@@ -123,8 +118,9 @@ class FileSection(Block):
     def _code(self) -> Iterator[Piece]:
         hunks = split_hunks(self.file.diff)
         texts = [line.removesuffix("\n") for line in split_lines(self.whole)]
-        ends = (int(start) + int(count) for start, count in RANGE.findall(self.file.diff))
-        self._digits = len(str(max(SAME_WIDTH_UP_TO, len(texts), self.removed, *ends)))
+        last_header = hunks[-1].partition("\n")[0] if hunks else ""
+        ends = (int(start) + int(count) for start, count in RANGE.findall(last_header))
+        self._digits = len(str(max(SAME_WIDTH_UP_TO, len(texts), *ends)))
         old = 1
         new = 1
         for number, hunk in enumerate(hunks):
@@ -145,7 +141,7 @@ class FileSection(Block):
             yield from self._lines_of(header + "".join(f" {text}\n" for text in texts), hunk)
 
     def _lines_of(self, text: str, hunk: int) -> Iterator[CodeLine]:
-        block = HunkBlock(text, self.file.path.rpartition("/")[2], "", self._digits)
+        block = HunkBlock(text, self.file.path, "", self._digits)
         # Beside a file that is new or deleted, half of the screen would be empty.
         block.is_split = self.is_split and self.file.remark not in ("new", "deleted")
         for batch in block.body():
