@@ -1,6 +1,5 @@
 """Answering a waiting call, question or plan. Typing must never do so by accident."""
 
-import re
 import time
 from dataclasses import replace
 
@@ -13,14 +12,13 @@ from yoker_tui.controllers.answers import PlanAnswers, choose_answer
 from yoker_tui.screens.dialogs import Ask, Rewrite
 from yoker_tui.screens.picker import ShowDialog
 from yoker_tui.screens.workbench import Workbench
+from yoker_tui.terminal.kitty import BARE_MODIFIER
 from yoker_tui.transcript.box import Box
 from yoker_tui.transcript.card import Card
 from yoker_tui.transcript.plan import PlanCard
 from yoker_tui.transcript.question import QuestionCard
 
 SETTLE_SECONDS = 0.4
-# The kitty protocol reports Ctrl going down as a key of its own, just before Ctrl+Y.
-BARE_MODIFIER = re.compile(r"(left|right)_(control|shift|alt|super|hyper|meta)$")
 # To scroll is to read, and no typing.
 SCROLLING_KEYS = ("pageup", "pagedown", "ctrl+home", "ctrl+end")
 ALLOWING_KEYS = ("y", "a", "*")

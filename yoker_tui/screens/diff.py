@@ -5,10 +5,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.widget import Widget
 
 from yoker.cards import one_line
 from yoker.hub.commands import FileDiff
 from yoker_tui.screens.picker import Dialog
+from yoker_tui.terminal.kitty import BARE_MODIFIER
 from yoker_tui.text import DECIDES_WHAT_RUNS
 from yoker_tui.transcript.blocks import Block, plain_pieces
 from yoker_tui.transcript.file_lines import FileHeading, FileLine, diff_counts
@@ -22,6 +24,7 @@ from yoker_tui.widgets.block_view import BlockView
 SIDE_BY_SIDE_FROM = 120
 ARROW_ROWS = 3
 MAX_SUMMARY_FILES = 12
+TYPED_OVER = "Typing does nothing here. Enter brings the keys back, and Esc cancels."
 
 
 class Sheet(Dialog[bool]):
@@ -47,7 +50,10 @@ class Sheet(Dialog[bool]):
         self.view.show(blocks, Position())
 
     def compose(self) -> ComposeResult:
-        yield from (self.heading, self.view, self.hints)
+        yield from (self.heading, self.view, *self.below_view(), self.hints)
+
+    def below_view(self) -> Sequence[Widget]:
+        return ()
 
     def action_scroll_rows(self, rows: int) -> None:
         self.view.scroll_rows(rows)
@@ -70,6 +76,34 @@ class Sheet(Dialog[bool]):
 
     def scrolled(self) -> None:
         """Follow the view, which a key has scrolled."""
+
+
+class Proposal(Sheet):
+    """A sheet whose keys change files. It may open while the user is typing the next message.
+
+    So after a letter that means nothing here, no letter counts, nor the Enter that ends them.
+    """
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        super().__init__(blocks)
+        self._typed_over = ShadedBar()
+        self._typed_over.show(((TYPED_OVER, "warning"),))
+        self._typed_over.display = False
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield self._typed_over
+
+    def on_key(self, event: events.Key) -> None:
+        if BARE_MODIFIER.search(event.key):
+            return
+        was_typed_over = self._typed_over.display
+        is_stray = event.is_printable and (was_typed_over or event.key not in self.active_bindings)
+        if is_stray or (was_typed_over and event.key == "enter"):
+            event.stop()
+            event.prevent_default()
+        self._typed_over.display = is_stray
+        self.hints.display = not is_stray
 
 
 class DiffScreen(Sheet):

@@ -5,14 +5,14 @@ from textual.binding import Binding
 from yoker.cards import one_line
 from yoker.hub.commands import Preview
 from yoker.text import counted
-from yoker_tui.screens.diff import FileBlock, FileSummary, Sheet
+from yoker_tui.screens.diff import FileBlock, FileSummary, Proposal
 from yoker_tui.transcript.blocks import Block, TextBlock
 
 CLASH = "Nothing will be changed: your checkout has these changes, which clash with the worktree's."
 LATER_EDITS = "Nothing will be changed: that would lose these later edits. Take them out first."
 
 
-class MergeScreen(Sheet):
+class MergeScreen(Proposal):
     """Closes with True to go ahead or, if it `has_clash`, to hand that to the agent."""
 
     BINDINGS = [Binding("enter", "confirm"), Binding("a", "hand_over")]

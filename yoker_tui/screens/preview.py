@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.widget import Widget
 from textual.worker import Worker
 
 from yoker.cards import one_line
 from yoker.errors import YokerError
 from yoker.hub.commands import FileDiff, Preview, Reversal
 from yoker.text import counted
-from yoker_tui.screens.diff import ARROW_ROWS, FileBlock, FileSummary, Sheet
+from yoker_tui.screens.diff import ARROW_ROWS, FileBlock, FileSummary, Proposal
 from yoker_tui.text import later_turns_warning
 from yoker_tui.transcript.blocks import Block, TextBlock
 from yoker_tui.transcript.viewport import Position
@@ -28,7 +28,7 @@ UNCERTAIN = "These changed while a command ran, and may be your own work."
 ANNOUNCED = {"new": "comes back", "deleted": "will be deleted"}
 
 
-class PreviewScreen(Sheet):
+class PreviewScreen(Proposal):
     """What an undo would do. Enter confirms `reversal` and `preview`, unless there is a clash."""
 
     BINDINGS = [
@@ -65,8 +65,8 @@ class PreviewScreen(Sheet):
         """The files that go back."""
         return [file for file in self.preview.files if self._goes_back(file)]
 
-    def compose(self) -> ComposeResult:
-        yield from (self.heading, self.view, self._list_heading, self._list, self.hints)
+    def below_view(self) -> Sequence[Widget]:
+        return (self._list_heading, self._list)
 
     def fit(self, width: int, height: int) -> None:
         room = max(1, self.app.size.height // 4)

@@ -81,15 +81,15 @@ class ScriptContext:
         return self._message(number, blocks[number - 1]) if 0 < number <= len(blocks) else None
 
     def _blocks(self) -> list[Block]:
-        return [block for block in self.tab.transcript.blocks if type(block) in ROLES]
+        return [block for block in self.tab.transcript.blocks if _role(block)]
 
     def _message(self, number: int, block: Block) -> Table:
         is_open = bool(self.tab.activity) and block is self.tab.transcript.blocks[-1]
-        message = {"id": number, "role": ROLES[type(block)]}
+        message = {"id": number, "role": _role(block)}
         if not isinstance(block, Card):
             return message | {
                 "text": block.source,
-                "streaming": is_open and type(block) is ReplyBlock,
+                "streaming": is_open and isinstance(block, ReplyBlock),
             }
         return message | {
             "text": block.result.result if block.result else block.output.text,
@@ -98,6 +98,10 @@ class ScriptContext:
             "tool_calls": [_call(block)],
             "status": block.state,
         }
+
+
+def _role(block: Block) -> str:
+    return next((role for kind, role in ROLES.items() if isinstance(block, kind)), "")
 
 
 def _call(card: Card) -> Table:

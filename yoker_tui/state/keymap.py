@@ -23,15 +23,16 @@ class Keymap:
         self.commands = {
             key: name for name, keys in defaults.items() for key in keys.split(",") if key
         }
+        overridden = set()
         for written, text in user_keys.items():
             name = written.lower().lstrip("/")
             keys = [key for key in map(_normal, text.split(",")) if key not in ("", "none")]
             if problem := _problem(name, keys, defaults):
                 self.notices.append(f"[ui.keys] {written} was left as it is: {problem}")
                 continue
+            overridden.add(name)
             self.commands = {key: old for key, old in self.commands.items() if old != name}
             self.commands |= dict.fromkeys(keys, name)
-        overridden = {written.lower() for written in user_keys}
         for name, key in defaults.items():
             if key and name not in overridden and not self.keys_of(name):
                 self.notices.append(f"[ui.keys] has taken the key of {name}. Give it another.")

@@ -10,6 +10,8 @@ import sys
 # This takes the place of Textual's flags, and adds 4, which asks for the base key.
 ASK_FOR_BASE_KEYS = "\x1b[<u\x1b[>29u"
 REPORT = re.compile(r"\x1b\[([0-9:;]{1,4000})([u~ABCDEFHPQRS])")
+# The protocol reports Ctrl going down as a key of its own, just before Ctrl+Y.
+BARE_MODIFIER = re.compile(r"(left|right)_(control|shift|alt|super|hyper|meta)$")
 CTRL = 4
 COMMAND_MODIFIERS = 0b111110  # These are Alt, Ctrl, Super, Hyper and Meta.
 LOCKS = 0b11000000

@@ -51,7 +51,7 @@ def committed(project):
     git("commit", "-m", "Start")
 
 
-async def test_each_scope_has_its_own_changes_and_the_last_turn_is_counted_on_resuming(project):
+async def test_each_scope_has_its_own_changes_and_each_turn_is_counted_on_resuming(project):
     async with session(project, *editing(2), *editing(14), *editing(26)) as app:
         await app.say("one")
         await app.send(review.NoteLooked, ("a.txt",), (await app.send(review.GetReview)).place)
@@ -61,7 +61,7 @@ async def test_each_scope_has_its_own_changes_and_the_last_turn_is_counted_on_re
         await app.say("three")
     (project / "Makefile").write_text("mine:\n")
     async with session(project, resume=app.info.id) as app:
-        assert [end.added_lines for end in app.seen(events.TurnEndEvent)] == [0, 0, 1]
+        assert [end.added_lines for end in app.seen(events.TurnEndEvent)] == [1, 1, 1]
         assert not (await files_of(app, "session"))["a.txt"].is_seen
         assert await added_lines(app, "turn") == ["LINE 26."]
         assert await added_lines(app, "new") == ["LINE 14.", "LINE 26."]

@@ -77,5 +77,8 @@ async def test_a_merge_and_an_undo_name_every_file_before_a_long_diff(project):
         for command, keys in (("/merge", "Enter merge"), ("/undo", "Enter confirm")):
             await user.sends(command)
             assert "z.txt" in await user.sees(keys)
+            await user.press(*"run all")
+            await user.answers("Typing does nothing here", "enter")
+            await user.sees(keys)
             await user.press("escape")
             await user.sees("Done.")
