@@ -1,8 +1,9 @@
 """Tells the model where it works: the folder, the system, the date, git and the sandbox."""
 
-import platform
+import os
 from collections.abc import Collection, Sequence
 from datetime import date
+from pathlib import Path
 
 from yoker.agent.session import Session
 from yoker.cards import one_line
@@ -13,6 +14,7 @@ from yoker.permissions.workspace import Workspace
 from yoker.process.git import GitRunError, GitRunner
 from yoker.process.git_settings import LIST_SETTINGS, GitSettings, safe_variables
 from yoker.process.sandbox.probe import missing_program
+from yoker.process.sandbox.programs import PROJECT_ENVIRONMENTS
 from yoker.settings import Mode
 from yoker.text import decode
 
@@ -32,25 +34,41 @@ UNATTENDED = "Nobody can answer questions or approve calls, so decide for yourse
 
 def describe_start(workspace: Workspace, withheld: Collection[str]) -> str:
     """Return the facts that would change as the session goes on. This blocks while git runs."""
-    today = f"Date: {date.today()}."
+    today = f"Date: {date.today()}. {_describe_git(workspace, withheld)}"
+    return "\n".join([today, *_unused_environments(workspace.root)])
+
+
+def _unused_environments(root: Path) -> list[str]:
+    """Without this, a model tests with the system's Python, and so against other packages."""
+    return [
+        f"Python's environment is not on PATH: use {name}/bin/python"
+        for name in PROJECT_ENVIRONMENTS
+        if os.path.isfile(root / name / "pyvenv.cfg")
+        and str(root / name / "bin") not in os.get_exec_path()
+    ]
+
+
+def _describe_git(workspace: Workspace, withheld: Collection[str]) -> str:
     branch = current_branch(workspace.root)
     if not branch:
-        return f"{today} This is not a git repository."
+        return "This is not a git repository."
     try:
         changes = _describe_changes(workspace, withheld)
     except GitRunError:
         changes = ""
-    return f"{today} Git at the start: on {one_line(branch)}{changes}."
+    return f"Git at the start: on {one_line(branch)}{changes}."
 
 
 def describe(session: Session, *, is_attended: bool) -> str:
     """Return the last part of the system prompt."""
-    system = "macOS" if platform.system() == "Darwin" else platform.system()
+    system = os.uname().sysname.replace("Darwin", "macOS")
     folder = one_line(str(session.workspace.root))
+    # Each path ends its line, since small models take what follows it for a part of it.
     lines = [
-        f"Workspace: {folder} ({system}). Paths are relative to it.",
+        f"System: {system}. Paths are relative to the workspace.",
+        f"Workspace: {folder}",
         IN_WORKTREE if session.is_in_worktree else "",
-        *(f"You may work in {one_line(added)} too." for added in session.settings.folders),
+        *(f"You may also work in: {one_line(added)}" for added in session.settings.folders),
         session.context.start,
         _describe_sandbox(session, is_attended),
         ATTENDED if is_attended else UNATTENDED,

@@ -41,6 +41,8 @@ async def list_folder(
             tracked.unread += repositories
             ignored = set(entries).difference(await finder.unignored(top, path, entries))
             ignored -= await tracked.among(ignored)
+            if folders == [""] and not pattern:
+                found.remark = _ignored_remark(context, found.prefix, ignored)
             folders = []
             for name in entries:
                 if name in ignored or context.workspace.is_hidden(found.prefix + name):
@@ -53,6 +55,13 @@ async def list_folder(
     found.lines.sort()
     deeper = " here; raise max_depth to look deeper" if folders else ""
     return found.result("entry", "entries", "List a subfolder, or give a pattern", deeper)
+
+
+def _ignored_remark(context: ToolContext, prefix: str, ignored: set[str]) -> str:
+    """Name the ignored folders, since a model may need the packages that are installed there."""
+    folders = (prefix + name for name in sorted(ignored) if name.endswith("/"))
+    shown = [name for name in folders if not context.workspace.is_hidden(name)]
+    return f"[Ignored by git: {', '.join(shown)[:200]}]" if shown else ""
 
 
 def _entries(

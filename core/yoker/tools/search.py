@@ -63,6 +63,8 @@ async def search(
             await _by_content(tool_context, path, query, output_mode, is_wanted, found)
         else:
             await _by_name(tool_context, path, pattern, is_wanted, found)
+    if not (found.lines or found.remark) and path == tool_context.workspace.root:
+        found.remark = "[To search what git ignores, give its folder as the path.]"
     if_none = f" in files like {glob}" if glob else ""
     one, many = ("matching file", "matching files") if by_file else ("match", "matches")
     advice = "Raise head_limit" if is_limited else "Narrow the path or the pattern"

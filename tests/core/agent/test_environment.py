@@ -25,6 +25,9 @@ def prompts(agent):
 
 async def test_the_prompt_has_the_facts_and_stays_the_same_after_a_resume(project, tmp_path):
     (project / ".env").write_text("KEY=dummy\n")
+    (project / ".venv").mkdir()
+    (project / ".venv/pyvenv.cfg").touch()
+    (project / ".venv/.gitignore").write_text("*")
     saved = BasicPersistenceContextManager(tmp_path / "sessions", "one")
     agent, _ = scripted(calling("write", path="new.py", content=""), "Done.", context_manager=saved)
     async with agent:
@@ -35,9 +38,10 @@ async def test_the_prompt_has_the_facts_and_stays_the_same_after_a_resume(projec
         await later.process("More")
 
     [prompt] = {*prompts(agent), *prompts(later)}
-    assert f"Workspace: {project} (" in prompt
+    assert f"Workspace: {project}\n" in prompt
     assert f"Date: {date.today()}. Git at the start: on main;" in prompt
     assert "uncommitted: README.md, 1 more." in prompt
+    assert "Python's environment is not on PATH: use .venv/bin/python\n" in prompt
     assert "Nobody can answer" in prompt
 
 

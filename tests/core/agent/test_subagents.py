@@ -43,7 +43,7 @@ async def test_a_subagent_starts_fresh_with_no_tool_that_its_parent_lacks(projec
     parent = AgentDefinition("parent", "d", "Lead.", ("read", "list", "agent"))
     assert await Agent(provider=model, agent_definition=parent).process("go") == "Found it."
     system, task = model.requests[1].messages
-    assert system.content.startswith("Scout.\n\nWorkspace: ")
+    assert system.content.startswith("Scout.\n\nSystem: ")
     assert task.content == "look"
     assert [tool.name for tool in model.requests[1].tools] == ["read"]
 

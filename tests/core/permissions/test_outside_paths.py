@@ -184,7 +184,7 @@ def test_add_dir_opens_a_folder_to_a_pipe(server, yoker, home):
     server.script += [Reply(calls=[writing(library / "b.txt")]), Reply("ok")]
     assert yoker("--add-dir", "../shared", "-p", "go").returncode == 0
     assert (library / "b.txt").read_text() == "new\n"
-    assert f"You may work in {library}" in server.chats[0]["messages"][0]["content"]
+    assert f"You may also work in: {library}" in server.chats[0]["messages"][0]["content"]
     assert "not a folder" in yoker("--add-dir", "../nowhere", "-p", "go").stderr
 
 

@@ -54,7 +54,7 @@ async def test_no_ignore_file_hides_a_tracked_file(setup):
         rm src/lib/gone.ts""")
     assert await found() == ["src/a.ts", "src/lib/x.ts"]
     assert await found(workspace="src") == ["a.ts", "lib/x.ts"]
-    assert (await call("list")).content.split() == [".gitignore", "README.md", "src/"]
+    assert (await call("list")).content == ".gitignore\nREADME.md\nsrc/\n[Ignored by git: lib/]"
 
 
 async def test_more_ignored_tracked_files_than_one_command_takes():

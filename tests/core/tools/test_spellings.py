@@ -137,11 +137,13 @@ async def test_the_card_the_rules_and_the_history_see_only_our_spelling(project)
     (project / "a").write_text("x\n")
     (project / "b").write_text("x\n")
     (Path.home() / ".yoker.toml").write_text('[permissions]\ndeny = ["update(b)"]\n')
-    script = [calling("Edit", file_path=name, description="why", **EDIT) for name in "ab"]
+    script = [
+        calling("Edit", file_path=name, description="why", dry_run=False, **EDIT) for name in "ab"
+    ]
     agent, seen = scripted(*script, "done", permission="edits")
     await agent.process("go")
     done, denied = results(agent)
-    assert done.content.endswith("[Ignored, as update has no such argument: description.]")
+    assert done.content.endswith("[Ignored, as update has no such argument: dry_run.]")
     assert denied.status == "denied"
     assert [(project / name).read_text() for name in "ab"] == ["y\n", "x\n"]
     logged = [one for message in agent.messages for one in message.tool_calls]

@@ -81,7 +81,8 @@ async def test_list_and_search_respect_gitignore(project, home, in_git):
     subprocess.run(["git", "init", "-q", folder / "vendor/lib"], check=True)
     options = {"workspace": folder}
     assert (await call("list", options, max_depth=2)).content.split() == [
-        *(".gitignore", "README.md", "empty/", "src/", "src/a.py", "vendor/", "vendor/lib/")
+        *(".gitignore", "README.md", "empty/", "src/", "src/a.py", "vendor/", "vendor/lib/"),
+        *["[Ignored", "by", "git:", "out/]"],
     ]
     python_files = "src/a.py\nvendor/lib/d.py"
     assert (await call("list", options, pattern="*.py", max_depth=5)).content == python_files
@@ -254,7 +255,9 @@ async def test_a_missing_program_is_named(home, monkeypatch, tool, arguments, pr
 
 async def test_an_ignored_folder_is_searched_when_it_is_named(project):
     make(project, {".gitignore": "out/\n", "out/deep/a.js": "needle\n"})
-    assert (await call("search", pattern="needle")).content == "No matches."
+    assert (await call("search", pattern="needle")).content.endswith(
+        "give its folder as the path.]"
+    )
     for path, options in (("out", {}), ("out/deep", {}), (".", {"workspace": project / "out"})):
         assert "a.js:1" in (await call("search", options, path=path, pattern="needle")).content
         assert "a.js" in (await call("list", options, path=path, max_depth=2)).content

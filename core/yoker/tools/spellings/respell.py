@@ -73,5 +73,6 @@ def _drop_harmless(draft: Draft, tool: Tool, spelling: Spelling) -> list[str]:
         is_off = not is_on(value) and folded(name) != "overwrite"
         if tool.effect in (Effect.READ, Effect.NONE) or folded(name) in harmless or is_off:
             del draft.arguments[name]
-            dropped.append(name)
+            if folded(name) not in REMARKS.split():  # A remark asks for nothing.
+                dropped.append(name)
     return dropped
