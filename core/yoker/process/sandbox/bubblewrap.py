@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+from collections.abc import Container
 
 from yoker.process.program import Program
 from yoker.process.sandbox.view import Mount, MountKind, View, is_inside, parents
@@ -24,8 +25,8 @@ def command_options(bwrap: str, folder: str) -> list[str]:
     return [*ISOLATION, *_newer_options(bwrap), *root]
 
 
-def mount_options(view: View, temp_folder: str) -> list[str]:
-    """Return the options that build `view`, with `temp_folder` as its /tmp."""
+def mount_options(view: View, temp_folder: str, left_out: Container[str] = ()) -> list[str]:
+    """Return the options that build `view` but for some files, with `temp_folder` as its /tmp."""
     if len(view.mounts) > MAX_MOUNTS:
         raise OSError(f"over {MAX_MOUNTS:,} files would have to be hidden or protected")
     view = View(dict(view.mounts), view.links)
@@ -36,7 +37,8 @@ def mount_options(view: View, temp_folder: str) -> list[str]:
         fixed.setdefault(view.holder(folder), []).append(folder)
     options = []
     for path, mount in sorted(view.mounts.items()):
-        options += _mount(path, mount)
+        if path not in left_out:
+            options += _mount(path, mount)
         if path in fixed:
             # Linux refuses to rename a mount point, even one that a later mount covers. Left in
             # sight, these would make a rename into such a folder fail, as one across devices does.

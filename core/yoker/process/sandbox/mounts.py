@@ -1,21 +1,28 @@
 """Keeps the mount namespaces that bubblewrap has built, so that the next command can use them.
 
-Bubblewrap reads the whole mount table after each mount, so a hundred hidden files take it ten
-times as long as the rest. Starting a command in a copy of a finished namespace takes one mount.
+Starting a command in a copy of a finished namespace takes one mount. Bubblewrap reads the whole
+mount table after each mount, which for a thousand takes seconds, so it leaves many hidden files to
+`cover.py`.
 """
 
 import asyncio
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from yoker.process.program import PIPE, STDOUT, Program
 from yoker.process.sandbox.bubblewrap import mount_options
-from yoker.process.sandbox.view import View
+from yoker.process.sandbox.scratch import Scratch
+from yoker.process.sandbox.scripts import script_argv, script_environment
+from yoker.process.sandbox.view import Mount, MountKind, View
 
 MAX_KEPT = 4
+MIN_COVERED = 50  # Bubblewrap hides fewer files in less time than Python takes to start.
+MAX_COVER_SECONDS = 30
+COVER = "/.hidden"
 # The shell gives its id, and then waits until its input closes.
 WAITING_SHELL = ("/bin/sh", "-c", "echo $$; read line")
 OCTAL_ESCAPE = re.compile(rb"\\([0-7]{3})")
@@ -27,15 +34,25 @@ class MountNamespace:
     `launcher` is the command that starts bubblewrap in the session's network.
     """
 
-    def __init__(self, view: View, launcher: Sequence[str], temp_folder: str) -> None:
+    def __init__(self, view: View, launcher: Sequence[str], scratch: Scratch) -> None:
         self.view = view
-        options = ["--unshare-user", "--cap-drop", "ALL", *mount_options(view, temp_folder)]
+        hiding = Mount(MountKind.READ, scratch.hidden_file)
+        hidden = [path for path, mount in view.mounts.items() if mount == hiding]
+        # In a folder that is not shown, bubblewrap has to make the mount point.
+        covered = {path for path in hidden if view.shows(os.path.dirname(path))}
+        if len(covered) < MIN_COVERED:
+            covered.clear()
+        built = View(view.mounts | {COVER: hiding}, view.links) if covered else view
+        options = ["--unshare-user", "--cap-drop", "ALL"]
+        options += mount_options(built, scratch.temp, left_out=covered)
         argv = [*launcher, *options, "--", *WAITING_SHELL]
         with Program(argv, {}, Path("/"), PIPE, PIPE, STDOUT).start() as child:
             assert child.stdout
             line = child.stdout.readline().strip()
             if not line.isdigit():
                 raise OSError(line.decode(errors="replace") or "bubblewrap has ended")
+            if covered:
+                _cover(f"/proc/{int(line)}/ns/mnt", covered)
             self._table = open(f"/proc/{int(line)}/mountinfo", "rb", buffering=0)  # noqa: SIM115
             self._descriptor = os.open(f"/proc/{int(line)}/ns/mnt", os.O_RDONLY)
         self._first_table = self._table.readall()
@@ -66,7 +83,7 @@ class MountNamespaces:
     def __init__(self) -> None:
         self._kept: list[MountNamespace] = []
 
-    async def find(self, view: View, launcher: Sequence[str], temp_folder: str) -> MountNamespace:
+    async def find(self, view: View, launcher: Sequence[str], scratch: Scratch) -> MountNamespace:
         """Return a namespace that has exactly this view."""
         for namespace in [each for each in self._kept if each.view == view]:
             self._kept.remove(namespace)
@@ -76,9 +93,7 @@ class MountNamespaces:
             namespace.close()
         if len(self._kept) >= MAX_KEPT:
             self._kept.pop(0).close()
-        building = asyncio.create_task(
-            asyncio.to_thread(MountNamespace, view, launcher, temp_folder)
-        )
+        building = asyncio.create_task(asyncio.to_thread(MountNamespace, view, launcher, scratch))
         try:
             self._kept.append(await asyncio.shield(building))
         except asyncio.CancelledError:  # A thread cannot be stopped half way.
@@ -89,6 +104,17 @@ class MountNamespaces:
     def close(self) -> None:
         while self._kept:
             self._kept.pop().close()
+
+
+def _cover(namespace: str, paths: Iterable[str]) -> None:
+    with tempfile.TemporaryFile() as listing:
+        listing.write(os.fsencode("".join(f"{path}\0" for path in paths)))
+        listing.seek(0)
+        argv = [*script_argv("cover.py"), namespace, COVER]
+        result = Program(argv, script_environment(), Path("/"), listing).run(MAX_COVER_SECONDS)
+    if result.status != 0:
+        cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise OSError(cause or "its files could not be hidden")
 
 
 def _discard(building: asyncio.Task[MountNamespace]) -> None:

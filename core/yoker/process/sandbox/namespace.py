@@ -2,12 +2,12 @@
 
 import os
 import socket
-import sys
 from pathlib import Path
 
 from yoker.errors import ToolError
 from yoker.process.program import DEVNULL, GRACE_SECONDS, Program, end, wait
 from yoker.process.sandbox.probe import system_program
+from yoker.process.sandbox.scripts import script_argv, script_environment
 
 MAX_REPLY_SECONDS = 10
 
@@ -16,14 +16,11 @@ class Holder:
     """A running `holder.py`. `launcher` is the command that puts it in the namespace."""
 
     def __init__(self, launcher: list[str]) -> None:
-        script = Path(__file__).with_name("holder.py")
-        argv = [*launcher, os.path.realpath(sys.executable), "-I", "-S", str(script)]
-        # Some builds of Python find their own library only through this variable.
-        environment = {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")}
+        argv = [*launcher, *script_argv("holder.py")]
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._channel.settimeout(MAX_REPLY_SECONDS)
         with theirs:
-            program = Program(argv, environment, Path("/"), theirs.fileno(), DEVNULL)
+            program = Program(argv, script_environment(), Path("/"), theirs.fileno(), DEVNULL)
             self._child = program.start()
         try:
             self.namespaces = self._receive()

@@ -109,7 +109,7 @@ class Sandbox:
         """Return the arguments that join the session's network, and mounts that show `view`."""
         await self._network.start(bwrap)
         view.mounts[bubblewrap.OWN_PATH] = Mount(MountKind.READ, bwrap)
-        mounts = await self._mounts.find(view, [*self._network.join_argv, bwrap], scratch.temp)
+        mounts = await self._mounts.find(view, [*self._network.join_argv, bwrap], scratch)
         nsenter, *options = self._network.join_argv
         return [nsenter, stack.enter_context(mounts.join_option()), *options]
 

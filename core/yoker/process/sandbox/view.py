@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 MAX_LINKS = 40
 
@@ -15,8 +16,7 @@ class MountKind(enum.Enum):
     EMPTY = enum.auto()  # This is a read-only folder that has only the mounts below it.
 
 
-@dataclass(frozen=True)
-class Mount:
+class Mount(NamedTuple):
     """What is seen at a path. `source` is the file or folder that stands in for the real one."""
 
     kind: MountKind

@@ -46,21 +46,29 @@ async def test_only_the_workspace_and_a_lasting_tmp_can_be_written(box, home, pr
     assert not temp.parent.exists()
 
 
-async def test_hidden_and_protected_paths_stay_where_they_are(box, project):
+@pytest.fixture(params=[0, 60], ids=["few", "many"])
+def keys(request, project):
+    """Other hidden files. Many are hidden in another way than few."""
+    return [write(project / f"many/{number}.key") for number in range(request.param)]
+
+
+async def test_hidden_and_protected_paths_stay_where_they_are(box, project, keys):
     secret = write(project / "odd name\\/deep/.env")
     write(project / "keys/one")
     hook = write(project / "tools/hooks/run", "kept")
-    paths = {"hidden": (secret, project / "keys", project / "absent"), "read_only": (hook.parent,)}
+    hidden = (secret, project / "keys", project / "absent", *keys)
+    paths = {"hidden": hidden, "read_only": (hook.parent,)}
     assert await box.output("cat odd*/deep/.env; ls keys", **paths) == HIDDEN
     for path in ("odd*", "odd*/deep", "odd*/deep/.env", "keys", "tools", "tools/hooks", ".git"):
         assert (await box.run(f"mv {path} moved", **paths)).status
-    assert (await box.run("echo >tools/hooks/run", **paths)).status
+    for script in ("echo >tools/hooks/run", "echo >odd*/deep/.env", "umount odd*/deep/.env"):
+        assert (await box.run(script, **paths)).status
     await box.output("ln README.md tools/linked", **paths)  # This fails across two mounts.
     assert (secret.read_text(), hook.read_text()) == (DUMMY, "kept")
     assert not (project / "absent").exists()
 
 
-async def test_what_is_replaced_from_outside_is_covered_again(box, project):
+async def test_what_is_replaced_from_outside_is_covered_again(box, project, keys):
     secret = write(project / "config/.env")
     changes = [
         lambda: None,
@@ -72,7 +80,7 @@ async def test_what_is_replaced_from_outside_is_covered_again(box, project):
     for change in changes:
         change()
         script = "cat config/.env; ! touch .git/marker 2>/dev/null"
-        assert await box.output(script, hidden=(secret,)) == HIDDEN
+        assert await box.output(script, hidden=(secret, *keys)) == HIDDEN
 
 
 async def test_variables_lose_their_secrets_and_sockets(box, monkeypatch):
