@@ -113,7 +113,7 @@ def _import_tools(source: Source, name: str) -> ModuleType:
 def _renamed(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     """Return a tool under another name. The function itself is left as it is."""
     own = Tool(function)
-    mark = tool(name=name, description=own.description, effect=own.effect)
+    mark = tool(name=name, description=own.description, effect=own.effect, card=own.describe_call)
     renamed = mark(functools.partial(function))
     assert Tool(renamed).spec  # A signature that has no schema fails now, not in mid-turn.
     return renamed

@@ -59,14 +59,14 @@ class Tool:
     """A function that the model can call, with its schema, argument checks and guards."""
 
     is_built_in = True  # Other agents' spellings lead only to these.
-    _describe_call: DescribeCall | None = None
+    describe_call: DescribeCall | None = None
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         own_name = getattr(function, "__name__", type(function).__name__)
         self.name: str = getattr(function, "__yoker_name__", "") or own_name
         self.effect: Effect = getattr(function, "__yoker_effect__", Effect.TRUSTED)
-        self._describe_call = getattr(function, "__yoker_card__", None)
+        self.describe_call = getattr(function, "__yoker_card__", None)
         first_paragraph = (inspect.getdoc(function) or "").partition("\n\n")[0].replace("\n", " ")
         self.description: str = getattr(function, "__yoker_description__", "") or first_paragraph
         if not re.fullmatch(r"[A-Za-z_][\w-]{0,63}", self.name, re.ASCII) or not self.description:
@@ -96,9 +96,9 @@ class Tool:
 
     def card(self, arguments: dict[str, Any]) -> CallCard:
         """Say how a call with these unchecked arguments is shown."""
-        if self._describe_call is None:
+        if self.describe_call is None:
             return default_card(arguments)
-        card = self._describe_call(arguments)
+        card = self.describe_call(arguments)
         return replace(card, subject=one_line(card.subject))
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:

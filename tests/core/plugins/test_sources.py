@@ -11,7 +11,7 @@ import tomli_w
 
 from support.agents import call
 from support.mangling import SCALE, mangled
-from support.packages import FILES, as_folder, as_repository, as_zip, commit, written
+from support.packages import FILES, SHOUT, as_folder, as_repository, as_zip, commit, written
 from yoker import YokerError, load_config
 from yoker.errors import ConfigurationError
 from yoker.plugins.cloning import GitClone
@@ -21,7 +21,7 @@ from yoker.plugins.sources import open_source
 from yoker.plugins.trust import TrustStatus
 from yoker.tools.annotations import Path, Query, Url, tool
 from yoker.tools.context import ToolContext
-from yoker.tools.schema import ToolResult
+from yoker.tools.schema import Tool, ToolResult
 from yoker_tui.cli.package_report import report
 
 
@@ -36,6 +36,18 @@ def test_the_same_files_have_the_same_digest_in_every_form(home):
     assert len(set(map(digest, forms))) == 1
     (home / "town/tools.py").rename(home / "town/tools2.py")
     assert digest(f"{home}/town") != digest(windows)
+
+
+def test_a_package_keeps_the_cards_of_its_tools(home):
+    code = (
+        "from yoker.cards import CallCard\n"
+        "from yoker.tools import tool\n"
+        "@tool(card=lambda arguments: CallCard(subject='the square'))\n"
+        f"{SHOUT}__YOKER_TOOLS__ = [shout]\n"
+    )
+    with open_source(as_folder(home, {"tools.py": code})) as source:
+        [shout] = load_package(source, read_manifest(source)).tools
+    assert Tool(shout).card({"text": "hi"}).subject == "the square"
 
 
 def test_what_runs_is_a_copy_without_secrets_links_or_bytecode(home):
