@@ -3,7 +3,7 @@
 import os
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from yoker.agents import AgentDefinition
@@ -12,14 +12,13 @@ from yoker.config.trust import setting_lines
 from yoker.plugins.manifest import Manifest, code_folder, dependencies, read_contents, read_manifest
 from yoker.plugins.sources import Source
 from yoker.plugins.trust import TrustStatus, trust_status
-from yoker.text import counted
+from yoker.text import counted, list_names
 from yoker_tui.cli.questions import can_ask
 from yoker_tui.text import escape_controls
 
 if TYPE_CHECKING:
     from yoker.plugins.package import Package
 
-MAX_FILES_SHOWN = 20
 LABEL_WIDTH = 11
 READABLE = (".py", ".sh", ".md")
 CODE_ENDINGS = (".py", ".so", ".pyd", ".dylib", ".sh")
@@ -45,12 +44,12 @@ def report(source: Source, manifest: Manifest, trust: TrustStatus) -> str:
         "Agents": map(_agent_entry, contents.agents),
         "Skills": (f"{skill.name}: {skill.description}" for skill in contents.skills),
         "Tools": [tools],
-        "Code": _first_names([name for name in source.files if name.endswith(CODE_ENDINGS)]),
+        "Code": [list_names([name for name in source.files if name.endswith(CODE_ENDINGS)])],
         "Needs": dependencies(source),
         "Agent": [manifest.run.agent],
         "Prompt": [manifest.run.prompt],
         "Overrides": setting_lines(manifest.overrides),
-        "Left out": _first_names(source.left_out),
+        "Left out": [list_names(source.left_out)],
         "Problems": contents.notices,
     }
     return "\n".join(row for label, lines in rows.items() for row in _rows(label, lines))
@@ -93,8 +92,3 @@ def _agent_entry(agent: AgentDefinition) -> str:
     tools = ", ".join(names) or "none"
     model = f"; model: {agent.model}" if agent.model else ""
     return f"{agent.name}: {agent.description}\n  tools: {tools}{model}"
-
-
-def _first_names(names: Sequence[str]) -> list[str]:
-    more = len(names) - MAX_FILES_SHOWN
-    return [", ".join(names[:MAX_FILES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from yoker.hub import commands as hub
 from yoker.hub.saved import RenameSession
+from yoker.text import list_names
 from yoker_tui.commands.command import Frontend
 from yoker_tui.commands.undo import TAKE_BACK, pick_prompt, prompts_of, reverse
 from yoker_tui.controllers.tabs import TabController
@@ -80,13 +81,9 @@ class Forks:
 def _changes_since(files: Sequence[hub.FileDiff]) -> str:
     sentences = []
     if certain := [file.path for file in files if file.is_certain]:
-        sentences.append(f"Since that message, Yoker has changed {_listed(certain)}.")
+        sentences.append(
+            f"Since that message, Yoker has changed {list_names(certain, MAX_NAMED_FILES)}."
+        )
     if uncertain := [file.path for file in files if not file.is_certain]:
-        sentences.append(f"A command may have changed {_listed(uncertain)}.")
+        sentences.append(f"A command may have changed {list_names(uncertain, MAX_NAMED_FILES)}.")
     return " ".join(sentences)
-
-
-def _listed(paths: Sequence[str]) -> str:
-    names = ", ".join(paths[:MAX_NAMED_FILES])
-    rest = len(paths) - MAX_NAMED_FILES
-    return f"{names} and {rest:,} more" if rest > 0 else names

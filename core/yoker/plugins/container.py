@@ -216,12 +216,8 @@ def _array(instruction: str, *words: str) -> str:
 def _ignored() -> Iterator[str]:
     """Yield exactly what a package's copy leaves out, or its digest would differ in the image."""
     yield from ("*", f"!{IMAGE_FOLDER}")
-    may_be_code = (
-        "credentials",
-        "kubeconfig",
-        "auth.json",
-        "secrets.y*ml",
-    )  # It depends on the folder.
+    # Whether these hold secrets depends on their folder.
+    may_be_code = ("credentials", "kubeconfig", "auth.json", "secrets.y*ml")
     yield from (f"**/{name}" for name in SECRET_NAMES if name not in may_be_code)
     yield from (f"!{IMAGE_FOLDER}/**/{name}" for name in PUBLIC_NAMES)
     yield from (f"**/{name}" for name in CLUTTER_NAMES)

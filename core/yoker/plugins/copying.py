@@ -9,10 +9,10 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from io import FileIO
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from yoker.errors import ValidationError
@@ -50,22 +50,21 @@ class PackageCopy:
 
     origin: str
     folder: Path
-    left_out: list[PurePosixPath] = field(default_factory=list)
+    left_out: tuple[str, ...] = ()
     _count: int = 0
     _size: int = 0
 
     def __post_init__(self) -> None:
         self.folder.mkdir(parents=True)
-        self._judge = SecretDetector(self.folder)
+        self._detector = SecretDetector(self.folder)
 
     def take_folder(self, source: Path) -> None:
-        judge = SecretDetector(
-            source
-        )  # Only in its own place can a file be known as a link to a secret.
+        # Only in its own place can a file be known as a link to a secret.
+        detector = SecretDetector(source)
         for path in walk(source):
-            name = PurePosixPath(path.relative_to(source))
-            if judge.is_secret(str(name)):
-                self.left_out.append(name)
+            name = path.relative_to(source).as_posix()
+            if detector.is_secret(name):
+                self.left_out += (name,)
             else:
                 status = path.lstat()
                 self._take(name, status.st_mode, status.st_size, partial(FileIO, path))
@@ -99,24 +98,22 @@ class PackageCopy:
         mode = entry.external_attr >> 16
         if not stat.S_IFMT(mode):
             mode |= stat.S_IFREG
-        name = PurePosixPath(*written.parts)
+        name = written.as_posix()
         self._take(name, mode, entry.file_size, partial(archive.open, entry))
 
-    def _take(
-        self, name: PurePosixPath, mode: int, size: int, open_file: Callable[[], IO[bytes]]
-    ) -> None:
+    def _take(self, name: str, mode: int, size: int, open_file: Callable[[], IO[bytes]]) -> None:
         self._count += 1
         self._size += size
         if self._count > MAX_FILES or self._size > MAX_BYTES:
             raise too_big(self.origin)
-        if not stat.S_ISREG(mode) or self._judge.is_secret_by_name(str(name)):
-            self.left_out.append(name)
+        if not stat.S_ISREG(mode) or self._detector.is_secret_by_name(name):
+            self.left_out += (name,)
             return
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with open_file() as reading, path.open("xb") as writing:
             shutil.copyfileobj(reading, writing)
         path.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
-        if self._judge.is_secret(str(name)):  # A zip's entry shows its content only now.
+        if self._detector.is_secret(name):  # A zip's entry shows its content only now.
             path.unlink()
-            self.left_out.append(name)
+            self.left_out += (name,)

@@ -122,22 +122,19 @@ def _copy_source(written: str, path: Path, scratch: Path) -> Source:
         copy.take_zip(scratch / "commit.zip")
         address = written.partition("#")[0].rstrip("/").removesuffix("/.git")
         name = re.split("[/:]", address)[-1].removesuffix(".git")
-        left_out = tuple(map(str, copy.left_out))
-        return Source("git", written, _plain_name(name), copy.folder, commit, left_out)
+        return Source("git", written, _plain_name(name), copy.folder, commit, copy.left_out)
     path = Path(os.path.realpath(path))
     if path.name.lower() == "agent.toml" and path.is_file():
         path = path.parent
     copy = PackageCopy(str(path), scratch / "files")
     if path.is_dir():
         copy.take_folder(path)
-        left_out = tuple(map(str, copy.left_out))
-        return Source("folder", str(path), _plain_name(path.name), copy.folder, "", left_out)
+        return Source("folder", str(path), _plain_name(path.name), copy.folder, "", copy.left_out)
     if path.is_file() and path.suffix.lower() == ".zip":
         copy.take_zip(path)
         wrapper = _wrapper(copy.folder)
         name = _plain_name(wrapper or path.stem)
-        left_out = tuple(map(str, copy.left_out))
-        return Source("zip", str(path), name, copy.folder / wrapper, "", left_out)
+        return Source("zip", str(path), name, copy.folder / wrapper, "", copy.left_out)
     raise ValidationError(
         f"{written} is not a folder, a zip, a git URL or an installed module. "
         "Check the path, or add the module with `yoker install`."
