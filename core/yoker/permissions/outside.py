@@ -10,6 +10,7 @@ from yoker.permissions.dependencies import dependency_folders
 from yoker.secrets.detector import HOME_KEY_FOLDERS, SecretDetector
 
 SYSTEM_FOLDERS = (Path("/proc"), Path("/sys"), Path("/dev"), Path("/run/secrets"))
+SETTINGS_FOLDER = Path("/etc").resolve()
 SANDBOX_TEMP = Path("/tmp")
 
 # It returns the real folder that commands see as /tmp, or None if they see the machine's own.
@@ -107,9 +108,14 @@ class OutsidePaths:
         return self._detectors[folder]
 
 
+def is_within(path: Path, folder: Path) -> bool:
+    """Do as `Path.is_relative_to` does, which is too slow for each file of a repository."""
+    return f"{path}/".startswith(f"{folder}".removesuffix("/") + "/")
+
+
 def holder(path: Path, folders: Iterable[Path]) -> Path | None:
     """Return the first of `folders` that is `path` or lies above it."""
-    return next((folder for folder in folders if path.is_relative_to(folder)), None)
+    return next((folder for folder in folders if is_within(path, folder)), None)
 
 
 def holds_home(folder: Path) -> bool:
@@ -118,8 +124,9 @@ def holds_home(folder: Path) -> bool:
 
 
 def name_in(folder: Path, path: Path, *, is_folder: bool) -> str:
-    """Return `path` relative to `folder`. A folder's name ends in a slash."""
-    return path.relative_to(folder).as_posix() + ("/" if is_folder else "")
+    """Return `path` relative to `folder`, which holds it. A folder's name ends in a slash."""
+    name = str(path).removeprefix(str(folder)).removeprefix("/") or "."
+    return name + ("/" if is_folder else "")
 
 
 def _missing_names(path: Path) -> int:
@@ -128,7 +135,7 @@ def _missing_names(path: Path) -> int:
 
 def _is_closed_system_file(path: Path) -> bool:
     """Return whether this is in /etc and not for everyone, which would not stop root."""
-    if not path.is_relative_to(os.path.realpath("/etc")):
+    if not is_within(path, SETTINGS_FOLDER):
         return False
     present = filter(os.path.exists, (path, *path.parents))
     return any(not part.stat().st_mode & (stat.S_IROTH | stat.S_IXOTH) for part in present)

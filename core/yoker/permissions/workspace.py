@@ -11,7 +11,14 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from yoker.errors import PermissionViolationError, ToolError
-from yoker.permissions.outside import SYSTEM_FOLDERS, OpenTempFolder, OutsidePaths, holder, name_in
+from yoker.permissions.outside import (
+    SYSTEM_FOLDERS,
+    OpenTempFolder,
+    OutsidePaths,
+    holder,
+    is_within,
+    name_in,
+)
 from yoker.secrets.detector import SecretDetector, is_secret_name, matcher
 
 MAX_OUTPUT_FILES = 10
@@ -182,9 +189,9 @@ class Workspace:
 
     def relative(self, path: Path) -> str:
         """Return the name that a tool shows. A file outside the root keeps its whole path."""
-        if path.is_relative_to(self.root):
-            path = path.relative_to(self.root)
-        elif self._reaches_outside:
+        if is_within(path, self.root):
+            return name_in(self.root, path, is_folder=False)
+        if self._reaches_outside:
             path = self._outside.as_commands_see(path)
         return path.as_posix()
 
@@ -240,7 +247,7 @@ class Workspace:
 
     def _is_refused(self, path: Path, *, is_folder: bool, by_name: bool) -> bool:
         """Judge an absolute path. A search from a folder above the root also finds those in it."""
-        if path.is_relative_to(self.root):
+        if is_within(path, self.root):
             name = name_in(self.root, path, is_folder=is_folder)
             return self.is_hidden(name) if by_name else self.is_secret(name)
         # A rule such as `read(data/*)` holds in each folder of the project.

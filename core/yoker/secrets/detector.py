@@ -146,12 +146,7 @@ class SecretDetector:
         """Return whether a symbolic link like `.env`, in the root or the home, leads to `path`."""
         changed_at = os.stat(self._root).st_mtime_ns
         if changed_at != self._root_changed_at:
-            entries = (*_entries(self._root), *_entries(self._home))
-            links = (
-                entry for entry in entries if entry.is_symlink() and is_secret_name(entry.name)
-            )
-            targets = map(os.path.realpath, links)
-            self._link_targets = {target for target in targets if not PUBLIC.match(target)}
+            self._link_targets = secret_link_targets(self._root, self._home)
             self._root_changed_at = changed_at
         return path in self._link_targets
 
@@ -179,6 +174,13 @@ class SecretDetector:
         for entry in islice(_walk(self._root), MAX_SCANNED_ENTRIES):
             if self.is_secret_by_name(entry.path[start:]):
                 yield entry.path
+
+
+def secret_link_targets(*folders: Path) -> set[str]:
+    """Return where the symbolic links like `.env` in these folders lead."""
+    entries = (entry for folder in folders for entry in _entries(folder))
+    links = (entry for entry in entries if entry.is_symlink() and is_secret_name(entry.name))
+    return {target for target in map(os.path.realpath, links) if not PUBLIC.match(target)}
 
 
 def _has_secret_folder(folders: str) -> bool:
