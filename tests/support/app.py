@@ -6,6 +6,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from textual import events
+from textual.keys import _character_to_key
+
 from support.agents import until
 from support.daemon import running
 from support.forks import PYTHON
@@ -93,8 +96,16 @@ class User:
         await until(self.app.key_order.waiting.empty)
         await self.pilot.pause()
 
+    async def types(self, text):
+        """Type in one burst. `press` waits for a frame after each key, which takes far longer."""
+        for character in text:
+            key = character if character.isalnum() else _character_to_key(character)
+            self.app.post_message(events.Key(key, character))
+        await self.press()
+
     async def sends(self, text):
-        await self.press(*text, "enter")
+        await self.types(text)
+        await self.press("enter")
 
     async def is_idle(self):
         await self.sees("^P commands")

@@ -26,7 +26,6 @@ PR_SET_CHILD_SUBREAPER = 36
 READ_AT_START = re.compile(
     "PYTHON(?!PATH|UNBUFFERED|DONTWRITE)|LC_|LANG|TZ|TEXTUAL|ESCDELAY|TERM_PROGRAM"
 )
-USUAL_LOCALE = {"LANG": "C.UTF-8"}
 # These words before a command make its input its controlling terminal.
 ON_TERMINAL = [
     *(sys.executable, "-ISc"),
@@ -42,14 +41,15 @@ class ForkServer:
     """Our end of fork_server.py, which starts when it is first needed."""
 
     def __init__(self):
-        self._variables = USUAL_LOCALE | os.environ
+        self._variables = dict(os.environ)
         self._process = None
         self._socket = None
         self._lock = threading.Lock()
 
     def suits(self, variables):
-        ours = _read_at_start(self._variables)
-        return _read_at_start(variables) in (ours, ours | USUAL_LOCALE)
+        """Tell whether a fresh interpreter with these variables would start as the server did."""
+        changed = variables.items() - self._variables.items()
+        return all(value == "C.UTF-8" for name, value in changed if READ_AT_START.match(name))
 
     def fork(self, request, descriptors):
         """Return the id of a new child of this process."""
@@ -76,11 +76,6 @@ class ForkServer:
             command = [sys.executable, "-P", SERVER]
             self._process = subprocess.Popen(command, stdin=theirs, env=self._variables, cwd="/")
         assert self._socket.recv(32) == b"ready"
-
-
-def _read_at_start(variables):
-    chosen = {name: value for name, value in variables.items() if READ_AT_START.match(name)}
-    return USUAL_LOCALE | chosen
 
 
 @contextlib.contextmanager
