@@ -24,8 +24,9 @@ WORD = re.compile(r"[A-Za-z][a-z_-]{0,11}|sk-no-key-required")
 EXAMPLE = re.compile(r"example|dummy|fake|placeholder|redacted|your[-_]|xxxxx", re.IGNORECASE)
 
 # Each pattern starts with plain text, which `re` finds many times faster than a choice.
-TOKENS = [
-    re.compile(rf"{start}(?:(?<![A-Za-z\d]{start})|(?<=\\[nt]{start})){rest}", re.ASCII)
+# It is compiled and tried only for a text that holds its start.
+TOKENS = {
+    start: rf"(?a){start}(?:(?<![A-Za-z\d]{start})|(?<=\\[nt]{start})){rest}"
     for start, rest in (
         ("sk-", r"(?=[\w-]{0,200}?[A-Za-z\d]{16})(?=[\w-]{0,200}\d)[\w-]{32,}"),
         ("sk_live_", r"\w{20,}"),
@@ -44,7 +45,7 @@ TOKENS = [
         ("ASIA", r"[A-Z2-7]{16}(?![\w+/])"),
         ("AGE-SECRET-KEY-1", r"[A-Z\d]{58}"),
     )
-]
+}
 # In each of these, the first group is the secret. It counts only if it looks generated.
 SECRET_CONTEXTS = [
     re.compile(pattern, re.ASCII)
@@ -158,8 +159,14 @@ def _occurrences(values: Iterable[str], text: str) -> Iterator[Span]:
             yield start, end
 
 
+def tokens_in(text: str) -> list[Span]:
+    """Return the places of all that has the shape of a well-known service's token."""
+    tokens = [token for start, token in TOKENS.items() if start in text]
+    return [match.span() for token in tokens for match in re.finditer(token, text)]
+
+
 def _recognised(text: str) -> Iterator[Span]:
-    spans = [match.span() for token in TOKENS for match in token.finditer(text)]
+    spans = tokens_in(text)
     spans += (match.span(1) for context in SECRET_CONTEXTS for match in context.finditer(text))
     for key in PRIVATE_KEY.finditer(text):
         spans += (line.span(1) for line in KEY_LINE.finditer(text, *key.span(1)) if line[1])

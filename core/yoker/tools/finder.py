@@ -19,6 +19,7 @@ from yoker.tools.top_files import top_files
 
 MAX_FILE_BYTES = 50_000_000  # Git loads each file whole, on every core at once.
 MAX_PATHSPECS = 250  # The system limits the length of a command.
+BATCH_LINES = 50  # Few more files than a result holds are then judged.
 
 
 class GrepQuery(NamedTuple):
@@ -214,8 +215,8 @@ async def big_files(root: Path, folder: Path) -> list[str]:
 
 async def matches(
     root: Path, path: Path, query: GrepQuery, left_out: list[str] | None
-) -> AsyncGenerator[FoundLine, None]:
-    """Yield each matching line, and its context. Names are relative to the folder.
+) -> AsyncGenerator[list[FoundLine], None]:
+    """Yield the matching lines and their context, in batches. Names are relative to the folder.
 
     Without `left_out`, a big file raises `BigFileError`. Few trees have one, and to look at each
     file's size beforehand would take as long as the search.
@@ -226,10 +227,9 @@ async def matches(
         async for top, folder, scope in scopes:
             earlier = frozenset(reported)
             async with contextlib.aclosing(_grep(top, folder, query, scope, max_bytes)) as found:
-                async for line in found:
-                    if line.name not in earlier:
-                        reported.add(line.name)
-                        yield line
+                async for lines in found:
+                    reported.update(line.name for line in lines)
+                    yield [line for line in lines if line.name not in earlier]
 
 
 async def _scopes(
@@ -258,7 +258,7 @@ async def _scopes(
 
 async def _grep(
     top: Path, folder: Path, query: GrepQuery, scope: list[str], max_bytes: int
-) -> AsyncGenerator[FoundLine, None]:
+) -> AsyncGenerator[list[FoundLine], None]:
     pattern = query.pattern
     regex = f"(*ANYCRLF){pattern}" if "$" in pattern else pattern  # So `$` stops at a CR.
     lines = ["--line-number", "--column", f"-C{query.context_lines}"]
@@ -268,6 +268,7 @@ async def _grep(
     async with contextlib.aclosing(records):
         name_start = ""
         async for batch in records:
+            lines = []
             for record in batch:
                 if record == "--" and query.context_lines and not name_start:
                     continue  # Git puts this between groups of lines.
@@ -279,6 +280,10 @@ async def _grep(
                 name_start = ""
                 column, is_match, text = rest.partition("\0")
                 if is_match and column.isdecimal():
-                    yield FoundLine(name, int(number), int(column), text)
+                    lines.append(FoundLine(name, int(number), int(column), text))
                 else:
-                    yield FoundLine(name, int(number), 0, rest)
+                    lines.append(FoundLine(name, int(number), 0, rest))
+                if len(lines) == BATCH_LINES:
+                    yield lines
+                    lines = []
+            yield lines

@@ -92,17 +92,19 @@ async def _by_content(
         place = f"{name}:{number}:" if column else f"{name}-{number}-"
         return found.add(f"{place} {excerpt(masker, text, column)}", counts=column > 0)
 
+    def judge(names: set[str]) -> dict[str, bool]:
+        paths = {name: found.prefix + name for name in names}
+        return {name: is_wanted(one) and workspace.may_show(one) for name, one in paths.items()}
+
     async def collect(left_out: list[str] | None) -> None:
         found.clear()
-        async with contextlib.aclosing(
-            finder.matches(workspace.root, path, query, left_out)
-        ) as matches:
-            async for name, line, column, text in matches:
-                if name not in may_show:  # To judge a hard link, the whole tree may be read.
-                    may_show[name] = is_wanted(found.prefix + name) and await asyncio.to_thread(
-                        workspace.may_show, found.prefix + name
-                    )
-                if may_show[name] and not add(name, line, column, text):
+        batches = finder.matches(workspace.root, path, query, left_out)
+        async with contextlib.aclosing(batches):
+            async for lines in batches:
+                if new := {line.name for line in lines if line.name not in may_show}:
+                    # To judge a hard link, the whole tree may be read.
+                    may_show.update(await asyncio.to_thread(judge, new))
+                if not all(add(*line) for line in lines if may_show[line.name]):
                     return
 
     if path.is_file() and path.stat().st_size > MAX_NAMED_FILE_BYTES:

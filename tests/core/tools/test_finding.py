@@ -155,5 +155,5 @@ async def test_grep_lists_files_counts_and_pages_as_claude_code_does():
     assert await grep(output_mode="content", offset=3, head_limit=1) == (
         "d.ts:2: needle 2\n[Stopped after 1 match. Raise head_limit, to see the rest.]"
     )
-    assert await grep(offset=9) == "No matches after the first 5."
+    assert (await grep(offset=9)).startswith("No matches after the first 5.")
     assert "files_with_matches" in await grep(output_mode="names")

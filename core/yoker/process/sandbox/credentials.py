@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Mapping
 
-from yoker.secrets.masking import TOKENS
+from yoker.secrets.masking import tokens_in
 
 MAX_REMEMBERED_VARIABLES = 1_024
 SECRET_VARIABLE = re.compile(
@@ -52,4 +52,4 @@ def without_credentials(settings: str) -> str:
 @functools.lru_cache(MAX_REMEMBERED_VARIABLES)
 def _is_secret(name: str, value: str) -> bool:
     has_secret_name = SECRET_VARIABLE.search(name) and not PUBLIC_VARIABLE.fullmatch(name)
-    return bool(has_secret_name) or any(each.search(value) for each in (SECRET_VALUE, *TOKENS))
+    return bool(has_secret_name or SECRET_VALUE.search(value) or tokens_in(value))
