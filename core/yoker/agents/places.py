@@ -57,6 +57,16 @@ def project_folders(folder: str) -> dict[str, str]:
     return {name: f"{folder}/{name}" for name in TOOL_FOLDERS if os.path.isdir(f"{folder}/{name}")}
 
 
+class RealPaths(dict[str, str]):
+    """Maps a path to its real one. Each folder is resolved once, however many files are in it."""
+
+    def __missing__(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        is_plain = name not in ("", ".", "..") and not os.path.islink(path)
+        self[path] = os.path.join(self[folder], name) if is_plain else os.path.realpath(path)
+        return self[path]
+
+
 def markdown_files(folder: str, depth: int = MAX_DEPTH) -> Iterator[str]:
     """Yield the Markdown files in `folder`, and down to `depth` levels of folders."""
     for _, files in _walk(folder, depth, last=""):

@@ -49,6 +49,7 @@ class DefinitionRegistry:
         # For each kind, this has the names that came from each folder.
         self.origins: dict[places.Kind, dict[str, list[str]]] = {k: {} for k in places.FOLDERS}
         self._seen: set[tuple[places.Kind, str]] = set()  # These are real paths.
+        self._real = places.RealPaths()
         self._project = [places.project_folders(str(folder)) for folder in sources.folders]
         for entry in config.provenance.packaged:
             if isinstance(entry, AgentDefinition):
@@ -147,7 +148,7 @@ class DefinitionRegistry:
             origin = ""
             for path in _files(kind, place):
                 # One file is often linked into the folders of several agents.
-                real = os.path.realpath(path)
+                real = self._real[str(path)]
                 if (kind, real) in self._seen:
                     continue
                 self._seen.add((kind, real))
@@ -193,7 +194,7 @@ class DefinitionRegistry:
         return replace(agent, model=None)
 
     def _read_skill(self, path: Path, place: Place) -> Skill:
-        return self._judged(load_skill(path), place)
+        return self._judged(load_skill(path, self._real), place)
 
     def _read_command(self, path: Path, place: Place) -> Skill:
         return self._judged(load_command(path, place.name_of(path, ":"), place.dialect), place)

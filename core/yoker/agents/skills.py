@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from yoker.agents.places import Dialect
+from yoker.agents.places import Dialect, RealPaths
 from yoker.errors import ConfigurationError
 from yoker.files import read_user_file
 from yoker.record import Record
@@ -40,10 +40,11 @@ class Skill(Record):
         return [self.folder, root] if self.folder else [root]
 
 
-def load_skill(path: Path) -> Skill:
+def load_skill(path: Path, real: RealPaths | None = None) -> Skill:
     """Read `NAME/SKILL.md`, which needs no front matter, or a lone file, which does."""
     if path.name.lower() == "skill.md":
-        return _load(path, path.parent.name, Path(os.path.realpath(path.parent)), "claude", False)
+        folder = path.parent
+        return _load(path, folder.name, Path((real or RealPaths())[str(folder)]), "claude", False)
     return _load(path, "", None, "yoker", False)
 
 
