@@ -113,7 +113,8 @@ def play(interface, home, calls, protocol="ollama", config=""):
         model.script = [encoded(reply, protocol) for reply in replies]
         model.RequestHandlerClass = TimingHandler
         (home / ".yoker.toml").write_text(
-            f'max_rounds = {len(replies)}\npermissions.mode = "yolo"\nmodel = "own/fake"\n{config}'
+            f'max_rounds = {len(replies)}\npermissions.mode = "yolo"\n'
+            f'backend.provider = "own"\n{config}'
         )
         own = {
             "name": "own",
