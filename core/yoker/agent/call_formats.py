@@ -48,7 +48,8 @@ MARKERS = (
     _tags("Nemotron", "TOOLCALL"),
     _tags("LongCat", "longcat_tool_call"),
     _tags("DeepSeek V3.2, V4", "｜DSML｜function_calls", "｜DSML｜tool_calls"),
-    _tags("DeepSeek V4, with doubled bars", "｜｜DSML｜｜tool_calls"),
+    _tags("DeepSeek V4.1", "｜DSML｜ calls"),
+    _tags("DeepSeek, with doubled bars", "｜｜DSML｜｜tool_calls", "｜｜DSML｜｜ calls"),
     Markers(
         "DeepSeek V3, R1, V3.1",
         ("<｜tool▁calls▁begin｜>", "<｜tool▁call▁begin｜>"),
@@ -82,7 +83,7 @@ MARKERS = (
 )
 
 NAME = r"(?:functions\.)?([A-Za-z_][\w.:-]{0,127}?)"
-DSML = "(?:｜{1,2}DSML｜{1,2})?"
+DSML = "(?:｜{1,2}DSML｜{1,2} ?)?"
 LONGCAT = "(?:longcat_)?"
 CHANNEL = r"(?:commentary|analysis)"
 SHAPES = (
@@ -93,7 +94,7 @@ SHAPES = (
         Tags(r"<parameter=([\w.-]+)>\n?", r"\n?</parameter>", r"\n?</function>"),
     ),
     Shape(
-        "MiniMax M2, DeepSeek V3.2, V4",
+        "MiniMax M2, DeepSeek V3.2, V4, V4.1",
         rf'<{DSML}invoke name="{NAME}">',
         Tags(
             rf'<{DSML}parameter name="([\w.-]+)"(?: string="\w+")?>',

@@ -58,6 +58,7 @@ FORMATS = {
     "DeepSeek V3.1": DEEPSEEK.format(f"read<｜tool▁sep｜>{ARGS}"),
     "DeepSeek V3.2": f"<｜DSML｜function_calls>\n{DSML}\n</｜DSML｜function_calls>",
     "DeepSeek V4": f"<｜DSML｜tool_calls>\n{DSML}\n</｜DSML｜tool_calls>".replace("｜", "｜｜"),
+    "DeepSeek V4.1": f"<｜DSML｜calls>\n{DSML}\n</｜DSML｜calls>".replace("DSML｜", "DSML｜ "),
     "GLM": f"<tool_call>read\n{GLM}\n</tool_call>",
     "LongCat": re.sub("</?", r"\g<0>longcat_", f"<tool_call>read\n{GLM}\n</tool_call>"),
     "Kimi K2": "<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0"
