@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from yoker.messages import Message, later_rounds, well_formed
 
@@ -69,7 +69,7 @@ class EncodedHistory:
         """
         new = later_rounds(self._messages, messages)
         if new is not None and self._settings and self._settings == (encoder, adapted_to):
-            encoder = cast(Encoder, self._settings[0])
+            encoder = self._settings[0]
         else:
             new = messages
             self._messages = []
