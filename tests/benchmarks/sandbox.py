@@ -23,7 +23,7 @@ async def refuse(host, port):
 
 async def confined(sandbox, confinement):
     start = time.perf_counter()
-    async with sandbox.confine(TRUE, confinement, dict(os.environ), refuse) as (argv, variables):
+    async with sandbox.confine(TRUE, confinement, dict(os.environ), refuse) as (argv, variables, _):
         subprocess.run(argv, env=variables, check=True)
     return (time.perf_counter() - start) * 1000
 

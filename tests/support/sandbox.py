@@ -39,7 +39,7 @@ class Box:
 
         confinement = Confinement(self.project, **{"writable": (self.project,), **paths})
         confining = self.sandbox.confine(["bash", "-c", script], confinement, dict(os.environ), ask)
-        async with confining as (argv, variables):
+        async with confining as (argv, variables, _):
             child = Program(argv, variables, self.project, stderr=STDOUT).start()
             command.pid = child.pid
             command.status = (await supervise(child, {child.stdout: command.add}, 120)).status

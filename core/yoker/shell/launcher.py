@@ -50,16 +50,16 @@ class Launcher:
             argv = shell_argv(job.command)
             environment = child_environment(context.withheld_variables) | self._watchdog.variables
             if confinement is None:
-                await self._supervise(job, argv, environment, folder, SecretWatch(()))
+                await self._supervise(job, argv, environment, folder, SecretWatch())
                 return
             may_connect = partial(self._hosts.may_connect, job)
-            watch = SecretWatch(() if IS_MACOS else confinement.hidden)  # Its rules go by name.
             async with self.sandbox.confine(argv, confinement, environment, may_connect) as started:
-                await self._supervise(job, started[0], started[1], folder, watch)
+                watch = SecretWatch(started.find_exposed)
+                await self._supervise(job, started.argv, started.variables, folder, watch)
             if watch.exposed:
                 job.stop_cause = (
-                    f"{context.workspace.relative(watch.exposed)} was replaced, so the sandbox "
-                    "no longer hid it. Start the command again."
+                    f"{context.workspace.relative(Path(watch.exposed))} was changed, so the "
+                    "sandbox no longer hid its secrets. Start the command again."
                 )
         finally:
             if recording:
@@ -79,10 +79,12 @@ class Launcher:
 
         environment = child_environment(context.withheld_variables)
         confined = self.sandbox.confine(shell_argv(command), confinement, environment, refuse)
-        async with confined as (argv, variables):
+        async with confined as (argv, variables, find_exposed):
             child = Program(argv, variables, confinement.folder, stderr=STDOUT).start()
             assert child.stdout
             ending = await supervise(child, {child.stdout: keep}, seconds)
+            if find_exposed():
+                output.clear()
         return ProgramResult(ending.status, bytes(output))
 
     def ports(self, job: Job) -> tuple[int, ...]:

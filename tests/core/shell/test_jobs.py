@@ -157,10 +157,25 @@ async def test_nothing_outlives_a_sigkill_and_the_changes_can_be_undone(
     assert (project / "README.md").exists()
 
 
-@pytest.mark.parametrize("background", [False, True])
-async def test_a_command_is_stopped_when_a_hidden_secret_is_replaced(sandbox, project, background):
-    (project / ".env").write_text("old dummy words\n")
-    command = "touch began; while true; do grep dummy .env; sleep 0.01; done"
+REMOTE = "git remote add origin https://me:dummy-words@example.test/shop"
+
+
+@pytest.mark.parametrize(
+    ("name", "at_first", "meanwhile", "background"),
+    [
+        (".env", "echo old >.env", "echo dummy-words >new && mv new .env", False),
+        (".env", "echo old >.env", "rm .env && echo dummy-words >.env", True),
+        (".git/config", REMOTE, "git config user.name Me", True),
+        (".git/config", "true", REMOTE, True),
+        (".npmrc", "echo fund=false >~/.npmrc", "echo _auth=dummy-words >>~/.npmrc", True),
+    ],
+)
+async def test_a_command_is_stopped_when_a_secret_comes_into_view(
+    sandbox, project, name, at_first, meanwhile, background
+):
+    subprocess.run(at_first, shell=True, check=True)
+    (project / "look.sh").write_text("grep -hs dummy .env .git/config ~/.npmrc | rev")
+    command = "touch began; while true; do sh look.sh; sleep 0.01; done"
     script = [calling("bash", command=command, background=background)]
     if background:
         script.append(calling("jobs", id=1, timeout=60))
@@ -168,11 +183,22 @@ async def test_a_command_is_stopped_when_a_hidden_secret_is_replaced(sandbox, pr
     async with agent:
         turn = asyncio.create_task(agent.process("Go"))
         await until(lambda: len(results(agent)) == background and (project / "began").exists())
-        (project.parent / "saved").write_text("new dummy words\n")
-        (project.parent / "saved").replace(project / ".env")
+        subprocess.run(meanwhile, shell=True, check=True)
         await turn
-    assert "Stopped: .env was replaced" in results(agent)[-1].content
-    assert not any("dummy words" in message.content for message in agent.messages)
+    assert not any("dummy"[::-1] in message.content for message in agent.messages)
+    assert f"{name} was changed" in results(agent)[-1].content
+
+
+async def test_a_job_outlasts_changes_that_show_it_no_secret(sandbox, project):
+    (project / ".env").write_text("old\n")
+    script = [calling("bash", command=f"echo began; {UNTIL_GO}; echo ended", background=True)]
+    agent, _, _ = agent_with(*script, "It runs.", calling("jobs", id=1, timeout=60), "Done.")
+    async with agent:
+        await agent.process("Start")
+        changes = "git remote add origin git@example.test:shop; echo new >>.env; touch go"
+        subprocess.run(changes, shell=True, check=True)
+        await agent.process("Read")
+    assert "ended" in results(agent)[-1].content
 
 
 async def test_jobs_that_take_turns_lose_none_of_their_output(project):

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 # It gets a host and a port, and returns whether the command may connect. The command waits.
 AskHost = Callable[[str, int], Awaitable[bool]]
@@ -21,3 +22,11 @@ class Confinement:
     read_only: tuple[Path, ...] = ()  # These lie inside the writable ones, or are a `.git`.
     hidden: tuple[Path, ...] = ()
     sockets: tuple[Path, ...] = ()  # Each is hidden, unless the session's own server made it.
+
+
+class ConfinedCommand(NamedTuple):
+    """The arguments and the environment with which a command runs confined."""
+
+    argv: list[str]
+    variables: dict[str, str]
+    find_exposed: Callable[[], str]  # It returns a secret that has come into view since, or "".

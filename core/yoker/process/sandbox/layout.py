@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from yoker.process.sandbox.caches import Caches
 from yoker.process.sandbox.confinement import Confinement
@@ -84,7 +84,8 @@ class Layout:
         for path in self._settings:
             if path not in hidden:
                 view.show(path)
-        _hide_credentials(view, [*self._settings, *configs], scratch)
+        view.settings = [path for path in (*self._settings, *configs) if view.shows(path)]
+        _hide_credentials(view, scratch)
         view.links = self._links | self._programs.links
         return view
 
@@ -119,8 +120,8 @@ def _add_repositories(view: View, confinement: Confinement) -> list[str]:
     return folders
 
 
-def _hide_credentials(view: View, settings: Iterable[str], scratch: Scratch) -> None:
-    for path in settings:
+def _hide_credentials(view: View, scratch: Scratch) -> None:
+    for path in view.settings:
         text = read_settings(path)
         if (cleaned := without_credentials(text)) != text:
             view.hide(path, scratch.stand_in(cleaned))

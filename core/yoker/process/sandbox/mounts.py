@@ -10,7 +10,7 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from yoker.process.program import PIPE, STDOUT, Program
@@ -56,12 +56,32 @@ class MountNamespace:
             self._table = open(f"/proc/{int(line)}/mountinfo", "rb", buffering=0)  # noqa: SIM115
             self._descriptor = os.open(f"/proc/{int(line)}/ns/mnt", os.O_RDONLY)
         self._first_table = self._table.readall()
-        self._is_whole = _mount_points(self._first_table) >= view.mounts.keys()
+        self._missing = view.mounts.keys() - _mount_points(self._first_table)
 
     def is_intact(self) -> bool:
         """Return whether all mounts are in place. One goes if its file is replaced outside."""
         self._table.seek(0)
-        return self._is_whole and self._table.readall() == self._first_table
+        return not self._missing and self._table.readall() == self._first_table
+
+    @contextlib.contextmanager
+    def watch(self) -> Iterator[Callable[[], set[str]]]:
+        """Yield a function that returns the paths that have lost their mounts.
+
+        That outlasts `close`.
+        """
+        known = self._first_table
+        lost = self._missing
+
+        def lost_mounts() -> set[str]:
+            nonlocal known, lost
+            file.seek(0)
+            if (table := file.readall()) != known:
+                known = table
+                lost = self.view.mounts.keys() - _mount_points(table)
+            return lost
+
+        with open(os.dup(self._table.fileno()), "rb", buffering=0) as file:
+            yield lost_mounts
 
     @contextlib.contextmanager
     def join_option(self) -> Iterator[str]:

@@ -10,10 +10,11 @@ from pathlib import Path
 from yoker.errors import ToolError
 from yoker.process.sandbox import bubblewrap, seatbelt
 from yoker.process.sandbox.caches import CACHES, Caches, prune
-from yoker.process.sandbox.confinement import AskHost, Confinement
+from yoker.process.sandbox.confinement import AskHost, ConfinedCommand, Confinement
 from yoker.process.sandbox.credentials import without_secrets
+from yoker.process.sandbox.exposure import Exposure
 from yoker.process.sandbox.layout import Layout, home_of
-from yoker.process.sandbox.mounts import MountNamespaces
+from yoker.process.sandbox.mounts import MountNamespace, MountNamespaces
 from yoker.process.sandbox.network import SessionNetwork
 from yoker.process.sandbox.probe import IS_MACOS, missing_program, sandbox_program
 from yoker.process.sandbox.scratch import Scratch
@@ -48,8 +49,8 @@ class Sandbox:
         confinement: Confinement,
         environment: Mapping[str, str],
         ask_host: AskHost,
-    ) -> AsyncIterator[tuple[list[str], dict[str, str]]]:
-        """Yield the arguments and the environment with which `argv` runs confined.
+    ) -> AsyncIterator[ConfinedCommand]:
+        """Yield how `argv` runs confined.
 
         Start it from a thread that lasts, since it is killed when that thread ends.
         """
@@ -62,7 +63,9 @@ class Sandbox:
                 async with self._preparing:
                     view, scratch, caches = await self._prepare(confinement, environment)
                     if not IS_MACOS:
-                        joining = await self._namespaces(program, view, scratch, stack)
+                        mounts = await self._mount(program, view, scratch)
+                        join_option = stack.enter_context(mounts.join_option())
+                        lost_mounts = stack.enter_context(mounts.watch())
             except OSError as error:
                 raise ToolError(f"The sandbox cannot be set up: {error}. Tell the user.") from error
             variables = without_secrets({**environment, **caches.variables})
@@ -70,7 +73,9 @@ class Sandbox:
             if IS_MACOS:
                 port = int(variables["http_proxy"].rpartition(":")[2])
                 variables |= dict.fromkeys(TEMP_VARIABLES, scratch.temp)
-                yield [program, "-p", seatbelt.profile(view, scratch.temp, port), *argv], variables
+                argv = [program, "-p", seatbelt.profile(view, scratch.temp, port), *argv]
+                # Its rules go by name, so replacing a file changes nothing.
+                yield ConfinedCommand(argv, variables, Exposure(view, (), set).find)
                 return
             variables |= dict.fromkeys(TEMP_VARIABLES, bubblewrap.TEMP)
             # Root's tar would try to give files away, which needs a capability.
@@ -79,7 +84,10 @@ class Sandbox:
             # These may name a library in the workspace, which nsenter must not load.
             for name in [name for name in variables if name.startswith("LD_")]:
                 options += ["--setenv", name, variables.pop(name)]
-            yield [*joining, bubblewrap.OWN_PATH, *options, "--", *argv], variables
+            nsenter, *joining = self._network.join_argv
+            argv = [nsenter, join_option, *joining, bubblewrap.OWN_PATH, *options, "--", *argv]
+            exposure = Exposure(view, map(str, confinement.hidden), lost_mounts)
+            yield ConfinedCommand(argv, variables, exposure.find)
 
     def shows(self, path: Path) -> bool:
         """Return whether every command sees this path, as part of the system or of its tools."""
@@ -103,15 +111,11 @@ class Sandbox:
             self._scratch = Scratch()
         return self._scratch
 
-    async def _namespaces(
-        self, bwrap: str, view: View, scratch: Scratch, stack: contextlib.AsyncExitStack
-    ) -> list[str]:
-        """Return the arguments that join the session's network, and mounts that show `view`."""
+    async def _mount(self, bwrap: str, view: View, scratch: Scratch) -> MountNamespace:
+        """Return mounts that show `view`, in the session's network."""
         await self._network.start(bwrap)
         view.mounts[bubblewrap.OWN_PATH] = Mount(MountKind.READ, bwrap)
-        mounts = await self._mounts.find(view, [*self._network.join_argv, bwrap], scratch)
-        nsenter, *options = self._network.join_argv
-        return [nsenter, stack.enter_context(mounts.join_option()), *options]
+        return await self._mounts.find(view, [*self._network.join_argv, bwrap], scratch)
 
     async def _prepare(
         self, confinement: Confinement, environment: Mapping[str, str]

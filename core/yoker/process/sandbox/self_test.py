@@ -77,8 +77,8 @@ async def _run_script(work: Path, port: int) -> str:
     environment = {"PATH": SYSTEM_PATH, "HOME": str(work.parent)}
     output = bytearray()
     try:
-        async with sandbox.confine(argv, confinement, environment, refuse) as (confined, variables):
-            child = Program(confined, variables, work, stderr=STDOUT).start()
+        async with sandbox.confine(argv, confinement, environment, refuse) as command:
+            child = Program(command.argv, command.variables, work, stderr=STDOUT).start()
             assert child.stdout
             await supervise(child, {child.stdout: output.extend}, MAX_SECONDS)
     finally:

@@ -32,6 +32,7 @@ class View:
 
     mounts: dict[str, Mount] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)  # These lead to the mounts.
+    settings: list[str] = field(default_factory=list)  # These are shown without their credentials.
 
     def holder(self, path: str) -> str:
         """Return the path of the mount that decides about `path`, or "" if none does."""
