@@ -123,7 +123,9 @@ def run(options: argparse.Namespace) -> int:
     session_options = session_options_of(options)
     named = options.resume or options.session_id or ""
     resumes = options.resume or options.latest or options.fork
-    new = NewSession(named or "auto", worktree=options.worktree)
+    new = NewSession(
+        named or "auto", worktree=options.worktree, topic=named or options.prompt or ""
+    )
     first = ResumeSession(named, options.fork) if resumes else new
     with contextlib.ExitStack() as stack:
         if options.demo:

@@ -132,9 +132,10 @@ async def config(front: Frontend, _: str) -> None:
 
 
 async def new(front: Frontend, argument: str) -> None:
-    if argument.startswith("-"):
-        one_of([WORKTREE], argument)
-    await front.open(hub.NewSession(worktree=argument.lower() in (WORKTREE, "worktree")))
+    flag, _, topic = argument.partition(" ")
+    if flag.startswith("-"):
+        one_of([WORKTREE], flag)
+    await front.open(hub.NewSession(worktree=flag.lower() in (WORKTREE, "worktree"), topic=topic))
 
 
 async def leave(front: Frontend, _: str) -> None:
@@ -143,7 +144,7 @@ async def leave(front: Frontend, _: str) -> None:
 
 SESSION_COMMANDS: tuple[SlashCommand[Frontend], ...] = (
     SlashCommand("help", "List the commands and keys", show_help),
-    SlashCommand("new", "Start a new session", new, f"[{WORKTREE}]", "ctrl+n"),
+    SlashCommand("new", "Start a new session", new, f"[{WORKTREE} [name]]", "ctrl+n"),
     SlashCommand("model", "Switch the model", model, "[name]", choices=model_choices),
     SlashCommand(
         "think", "Let the model think, or set how hard", think, "[on|off]", choices=thinking_choices

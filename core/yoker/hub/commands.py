@@ -61,7 +61,7 @@ class NewSession(Command[SessionInfo]):
     """Opens a new session, or the saved session of this workspace that has this id.
 
     `settings` outrank the flags, and those that were saved. With `worktree`, a new session works
-    in a git worktree of its own.
+    in a git worktree of its own, which is named after the first words of `topic`.
     """
 
     right = Right.CONVERSE
@@ -69,6 +69,7 @@ class NewSession(Command[SessionInfo]):
     session: str = "auto"
     settings: SessionSettings | None = None
     worktree: bool = False
+    topic: str = ""
 
     def needed_right(self) -> Right | None:
         return Right.WRITE if self.worktree else self.right

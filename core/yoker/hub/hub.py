@@ -122,7 +122,7 @@ class Hub:
                 raise ValidationError(
                     f"Session {id} works in your checkout. Leave out --worktree, or use a new id."
                 )
-            await asyncio.to_thread(worktrees.create, self._options, project, id)
+            await asyncio.to_thread(worktrees.create, self._options, project, id, command.topic)
             return await self._begin_in_new_worktree(context, project, command.settings)
         return await self._begin(context, project.root, command.settings)
 

@@ -61,10 +61,11 @@ def place(options: SessionOptions, project: Project, id: str, *, is_new: bool) -
     return placement
 
 
-def create(options: SessionOptions, project: Project, id: str) -> None:
+def create(options: SessionOptions, project: Project, id: str, topic: str) -> None:
     from yoker.sessions.worktrees import making
 
-    making.create(project.worktree_record(id), project.root, options.config(project.root).worktrees)
+    config = options.config(project.root).worktrees
+    making.create(project.worktree_record(id), project.root, config, topic)
 
 
 def copy(options: SessionOptions, project: Project, original: str, fork: ContextManager) -> bool:

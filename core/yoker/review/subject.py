@@ -4,8 +4,10 @@ from collections.abc import Container, Mapping
 from textwrap import shorten
 
 from yoker.approvals import ACCEPTED, ACCEPTED_AS_EDITED, RETURNED_AS_EDITED
+from yoker.context import ContextManager
 from yoker.messages import Message
 from yoker.review.comments import OPENING
+from yoker.review.scopes import turns_in_effect
 from yoker.text import title_of
 
 MAX_SUBJECT_CHARACTERS = 72
@@ -21,11 +23,12 @@ def request_behind(prompts: Mapping[int, Message], turn: int) -> str:
     return next(requests, "") if turn in prompts else ""
 
 
-def suggested_subject(messages: Mapping[int, Message], turns: Container[int]) -> str:
-    """Return the start of the latest request behind these turns. Both go by a message's id."""
+def subject_for(context: ContextManager, paths: Container[str]) -> str:
+    """Return the start of the latest request that changed any of these files."""
+    turns = turns_in_effect(context.checkpoints, paths)
     request = ""
     chosen = ""
-    for id, message in messages.items():
+    for id, message in zip(context.ids, context.messages, strict=True):
         if message.starts_turn and not message.content.startswith(FOLLOW_UPS):
             request = message.content
         # Comments are about earlier work, which need not be that of the request before them.

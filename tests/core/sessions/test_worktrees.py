@@ -14,6 +14,7 @@ from yoker import events
 from yoker.errors import StorageError, UnmergedWorkError, ValidationError
 from yoker.hub import commands as hub
 from yoker.hub import saved
+from yoker.hub.review import DraftCommit
 from yoker.settings import Mode
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -245,3 +246,22 @@ async def test_what_cannot_have_a_worktree_says_why(project, home):
         with pytest.raises(StorageError, match="worktree"):
             await enter(driver)
     assert git(project, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+async def test_the_request_names_the_branch_and_the_commit_of_the_merged_work(project):
+    async with driving(
+        project, calling("write", path="c.txt", content="c\n"), "Done.", mode=Mode.EDITS
+    ) as driver:
+        own = driver.info
+        topic = "Don't --crash on /café, sk_0123456789abcdefghij please"
+        tree = await enter(driver, hub.NewSession(worktree=True, topic=topic))
+        assert driver.info.branch[:-4] == "yoker/dont-crash-on-cafe-"
+        await driver.say("add a third letter")
+        await merge(driver)
+        git(project, "worktree", "lock", str(tree))
+        await driver.send(hub.CloseSession)
+        write(tree, {"src/b.txt": "The user locked it, to go on by hand.\n"})
+        await enter(driver, hub.ResumeSession(driver.info.id))
+        assert "by hand" in (tree / "src/b.txt").read_text()
+        driver.info = own
+        assert (await driver.send(DraftCommit, ["c.txt"])).message == "Add a third letter"

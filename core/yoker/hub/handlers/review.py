@@ -16,7 +16,7 @@ from yoker.hub.live_session import LiveSession
 from yoker.review import scopes
 from yoker.review.comments import PlacedComment, as_message, placed
 from yoker.review.state import Comment
-from yoker.review.subject import suggested_subject
+from yoker.review.subject import subject_for
 from yoker.text import BOM, MAX_EDIT_BYTES, counted, decode, list_names, readable
 from yoker.undo.checkpoints import BAD_PATH
 from yoker.undo.file_plans import Disk, FilePlan
@@ -132,9 +132,13 @@ async def draft_commit(command: review.DraftCommit, live: LiveSession) -> review
     if not files:
         raise ValidationError("There is nothing to commit: git has these files, or ignores them.")
     branch = current_branch(live.session.workspace.root)
-    context = live.session.context
-    turn_ids = scopes.turns_in_effect(context.checkpoints, {file.path for file in files})
-    subject = suggested_subject(dict(zip(context.ids, context.messages, strict=True)), turn_ids)
+    subject = subject_for(live.session.context, {file.path for file in files})
+    if not subject:
+        from yoker.sessions.worktrees.record import merged_subject
+
+        root = live.session.workspace.root
+        contents = {f"{root}/{file.path}": file.version for file in files}
+        subject = await asyncio.to_thread(merged_subject, live.session.project.storage, contents)
     return review.CommitDraft(files, branch, subject)
 
 

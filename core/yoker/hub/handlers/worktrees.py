@@ -10,9 +10,11 @@ from yoker.errors import ValidationError
 from yoker.hub import commands
 from yoker.hub.live_session import LiveSession
 from yoker.permissions.autostart import decides_what_runs
+from yoker.review.subject import subject_for
 from yoker.text import list_names
 from yoker.undo.diffs import describe
 from yoker.undo.plans import Undo
+from yoker.undo.versions import journal_name
 
 if TYPE_CHECKING:
     from yoker.sessions.worktrees.merging import MergePlan
@@ -64,6 +66,7 @@ async def is_merge_last(_: commands.IsMergeLast, live: LiveSession) -> bool:
 
 async def merge(command: commands.Merge, live: LiveSession) -> None:
     from yoker.sessions.worktrees import writing
+    from yoker.sessions.worktrees.record import load
 
     folder = _folder(live)
     context = live.session.context
@@ -77,7 +80,10 @@ async def merge(command: commands.Merge, live: LiveSession) -> None:
             return "Took the last merge out of your checkout. The worktree still has the work."
         if not plan.files:
             raise ValidationError("The worktree has nothing new to merge.")
-        writing.merge(folder, plan, max(context.checkpoints.steps, default=-1))
+        record = load(folder)
+        paths = {journal_name(record.workspace, f"{record.top}/{file.path}") for file in plan.files}
+        subject = subject_for(context, paths)
+        writing.merge(folder, plan, max(context.checkpoints.steps, default=-1), subject)
         return f"Merged {names} into your checkout, uncommitted. /undo takes it back."
 
     async def work_and_report() -> None:

@@ -32,7 +32,10 @@ class TreeGit:
     def __init__(self, top: Path) -> None:
         self.top = top
         listed = os.fsdecode(GitRunner(top).run(*LIST_SETTINGS)).split("\0")[:-1]
-        self._variables = safe_variables(GitSettings.parse(listed, top).own_filters(), SETTINGS)
+        settings = GitSettings.parse(listed, top)
+        # With 0, git checks out with a process for each core.
+        workers = {"checkout.workers": settings.values.get("checkout.workers", "0")}
+        self._variables = safe_variables(settings.own_filters(), SETTINGS | workers)
 
     def run(
         self, *arguments: str, paths: Iterable[str] = (), variables: Mapping[str, str] | None = None

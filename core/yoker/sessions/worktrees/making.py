@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import shutil
 import time
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,13 +16,15 @@ from yoker.files import explained, locked, repository_root
 from yoker.process.git import GitRunError
 from yoker.sessions.worktrees.git import TreeGit
 from yoker.sessions.worktrees.merging import open_git
-from yoker.sessions.worktrees.record import WorktreeRecord, load, save
+from yoker.sessions.worktrees.record import BASE_REFS, WorktreeRecord, load, save
 
 BRANCH_PREFIX = "yoker/"
-NAME_BYTES = 3
+MAX_NAME_WORDS = 4
+MAX_TOPIC_CHARACTERS = 200
+NAME_WORD = re.compile(r"\b[a-z0-9]{1,15}\b")  # A longer one may be a key.
 
 
-def create(folder: Path, project: Path, config: WorktreesConfig) -> None:
+def create(folder: Path, project: Path, config: WorktreesConfig, topic: str) -> None:
     """Make a worktree at the checkout's last commit, with its record in `folder`."""
     git = _checkout_of(project)
     head = git.resolve("HEAD^{commit}")
@@ -29,7 +33,7 @@ def create(folder: Path, project: Path, config: WorktreesConfig) -> None:
             f"{git.top} has no commit yet, and a worktree starts from one. Commit first."
         )
     tree = git.resolve(f"{head}^{{tree}}")
-    _add(folder, _new_record(git, project, config, head, tree), git, tree, config)
+    _add(folder, _new_record(git, project, config, topic, head, tree), git, tree, config)
 
 
 def copy(original: Path, folder: Path, project: Path, config: WorktreesConfig) -> None:
@@ -44,7 +48,8 @@ def copy(original: Path, folder: Path, project: Path, config: WorktreesConfig) -
         base = theirs.base
     else:
         head, base, files = _last_state(theirs, git)
-    _add(folder, _new_record(git, project, config, head, base), git, files, config)
+    topic = Path(theirs.top).name.rpartition("-")[0]
+    _add(folder, _new_record(git, project, config, topic, head, base), git, files, config)
 
 
 def bring_back(folder: Path, config: WorktreesConfig) -> bool:
@@ -88,19 +93,29 @@ def _checkout_of(project: Path) -> TreeGit:
 
 
 def _new_record(
-    git: TreeGit, project: Path, config: WorktreesConfig, head: str, base: str
+    git: TreeGit, project: Path, config: WorktreesConfig, topic: str, head: str, base: str
 ) -> WorktreeRecord:
     checkout = git.top
     # Yoker's own folder and the home's dot folders are hidden from the tools, so it goes in none.
     parent = checkout.parent / f"{checkout.name}.worktrees"
     if config.folder:
         parent = (checkout / os.path.expanduser(config.folder)).resolve()
-    name = os.urandom(NAME_BYTES).hex()
-    while os.path.lexists(parent / name) or git.resolve(f"{BRANCH_PREFIX}{name}"):
-        name = os.urandom(NAME_BYTES).hex()
+    name = _new_name(topic)
+    # A worktree that was cleaned up keeps its name, as a resume brings it back.
+    while os.path.lexists(parent / name) or git.run(
+        "for-each-ref", f"refs/heads/{BRANCH_PREFIX}{name}", BASE_REFS + name
+    ):
+        name = _new_name(topic)
     prefix = str(project.relative_to(checkout))
     top = os.path.realpath(parent / name)
     return WorktreeRecord(str(checkout), top, prefix, BRANCH_PREFIX + name, head, base)
+
+
+def _new_name(topic: str) -> str:
+    """Return a name such as `fix-the-tests-3fa2`. Its end parts sessions that start at once."""
+    plain = unicodedata.normalize("NFKD", topic[:MAX_TOPIC_CHARACTERS]).encode("ascii", "ignore")
+    words = NAME_WORD.findall(plain.decode().lower().replace("'", ""))[:MAX_NAME_WORDS]
+    return "-".join([*(words or ["work"]), os.urandom(2).hex()])
 
 
 def _last_state(record: WorktreeRecord, git: TreeGit) -> tuple[str, str, str]:

@@ -1,16 +1,22 @@
 """What is stored about a session's worktree. It lies in a folder beside the session's log."""
 
+import contextlib
 import json
+import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from yoker.config.project import WORKTREE
 from yoker.errors import StorageError
 from yoker.files import explained, make_private_folder, write_atomically
 from yoker.formats import FORMAT_VERSION, decode, refuse_newer
 from yoker.undo.versions import FileEdit
 
 RECORD = "worktree.json"
+BASE_REFS = "refs/yoker/bases/"
+MAX_SEARCHED_RECORDS = 20
 
 
 @dataclass
@@ -20,6 +26,7 @@ class PastMerge:
     base: str  # This was the base before it.
     edits: list[FileEdit]
     last_step: int  # This was the latest place in the session's checkpoints.
+    subject: str = ""  # This is offered for the commit of these files.
 
 
 @dataclass
@@ -45,7 +52,7 @@ class WorktreeRecord:
     @property
     def base_ref(self) -> str:
         """The ref that keeps `git gc` from pruning the base."""
-        return f"refs/yoker/bases/{Path(self.top).name}"
+        return BASE_REFS + Path(self.top).name
 
 
 def load(folder: Path) -> WorktreeRecord:
@@ -60,6 +67,20 @@ def load(folder: Path) -> WorktreeRecord:
             f"Delete {folder} to go on in your own checkout."
         )
     return record
+
+
+def merged_subject(storage: Path, contents: Mapping[str, str]) -> str:
+    """Return the subject of the latest merge that left any of these absolute paths as it is now."""
+    with contextlib.suppress(OSError):
+        paths = sorted(storage.glob(f"*{WORKTREE}/{RECORD}"), key=os.path.getmtime, reverse=True)
+        for path in paths[:MAX_SEARCHED_RECORDS]:
+            with contextlib.suppress(StorageError):
+                record = load(path.parent)
+                for merge in reversed(record.merges):
+                    left = ((f"{record.checkout}/{edit.path}", edit.after) for edit in merge.edits)
+                    if merge.subject and any(each in contents.items() for each in left):
+                        return merge.subject
+    return ""
 
 
 def save(folder: Path, record: WorktreeRecord) -> None:

@@ -4,16 +4,18 @@ import contextlib
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from yoker.config import Home
-from yoker.errors import UnmergedWorkError
-from yoker.files import explained, locked
+from yoker.errors import UnmergedWorkError, ValidationError
+from yoker.files import explained, git_folder, locked
 from yoker.sessions.worktrees.git import TreeGit
 from yoker.sessions.worktrees.merging import open_git, plan_merge
 from yoker.sessions.worktrees.record import WorktreeRecord, load, save
 from yoker.text import list_names
+from yoker.undo.restore import WRITERS
 from yoker.undo.running import SNAPSHOTS
 from yoker.undo.scan import CACHE_MARKER, CACHE_NAMES
 
@@ -31,11 +33,14 @@ def remove(folder: Path, home: Home, *, discards: bool = False) -> None:
         record = load(folder)
         if not (os.path.isdir(record.top) and os.path.exists(f"{record.checkout}/.git")):
             return
+        if (git_folder(Path(record.top)) / "locked").exists():
+            raise ValidationError(f"{record.top} is locked. Run `git worktree unlock` on it.")
         git = TreeGit(Path(record.checkout))
         if record.state != "changing":
             if not discards:
                 record = _require_merged(record)
             save(folder, replace(record, state="changing"))
+        _delete_files(record.top)
         git.run("worktree", "remove", "--force", record.top)
         save(folder, replace(record, state="removed"))
         _delete_branch(record, git)
@@ -81,6 +86,21 @@ def _has_changed(path: str, since: float) -> bool:
     if os.path.islink(path) or not os.path.isdir(path):
         return os.lstat(path).st_ctime > since
     return any(_has_changed(f"{path}/{name}", since) for name in os.listdir(path))
+
+
+def _delete_files(top: str) -> None:
+    """Do the bulk of git's work, which waits for the disk after each file, in several threads."""
+
+    def delete(folder: str, names: list[str]) -> None:
+        with contextlib.suppress(OSError):  # Git deletes the rest, or says why it cannot.
+            for name in names:
+                os.unlink(f"{folder}/{name}")
+            os.rmdir(folder)
+
+    with ThreadPoolExecutor(WRITERS) as deleters:
+        for folder, _, names in os.walk(top, topdown=False):
+            if folder != top:
+                deleters.submit(delete, folder, names)
 
 
 def _delete_branch(record: WorktreeRecord, git: TreeGit) -> None:

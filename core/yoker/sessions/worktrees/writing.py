@@ -23,10 +23,10 @@ from yoker.undo.running import announce
 from yoker.undo.versions import ABSENT, FileEdit, journal_name
 
 
-def merge(folder: Path, plan: MergePlan, last_step: int) -> None:
+def merge(folder: Path, plan: MergePlan, last_step: int, subject: str) -> None:
     """Carry out a plan of `plan_merge`. `folder` has the record."""
     record = load(folder)
-    merges = [*record.merges, PastMerge(record.base, _edits(plan), last_step)]
+    merges = [*record.merges, PastMerge(record.base, _edits(plan), last_step, subject)]
     _write(folder, plan, record, replace(record, base=plan.base, merges=merges))
 
 
