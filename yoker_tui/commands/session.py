@@ -16,7 +16,7 @@ from yoker_tui.commands.context import show_context
 from yoker_tui.commands.cost import show_cost
 
 ALSO_TYPED = (
-    "On a card\ty allow, n deny, * allow all edits, a always, e edit, Space leave a hunk",
+    "On a card\ty allow, n deny, * allow all, a always, e edit, Space leave",
     "@path\tAttach a file",
     "!command\tRun a shell command yourself",
 )
@@ -35,7 +35,8 @@ async def show_help(front: Frontend, _: str) -> None:
             )
         elif key or command.usage:
             pressed.append(f"{key or command.usage}\t{command.description}")
-    await front.page("Help", "\n".join([*pressed, *ALSO_TYPED, "", *typed] if pressed else typed))
+    lines = ["Keys", *pressed, *ALSO_TYPED, "", "Commands", *typed] if pressed else typed
+    await front.page("Help", "\n".join(lines))
 
 
 async def think(front: Frontend, argument: str) -> None:

@@ -97,7 +97,7 @@ def command_table(
         Slash("export", "Save this session as Markdown", partial(sessions.export, tabs), "[path]"),
         Slash(
             "review",
-            "See the changes and the calls; comment, revert, commit",
+            "See changes and calls; comment, revert, commit",
             show_review,
             "[what]",
             "ctrl+x",
@@ -171,8 +171,6 @@ def command_table(
             partial(draft.editor, composer, tabs, edit_outside),
             key="ctrl+g",
         ),
-        # Windows Terminal keeps Ctrl+V for itself.
-        KeyOnly("paste_image", "Paste the clipboard's image", paste_image, key="ctrl+v,alt+v"),
         Slash(
             "commands",
             "Open the palette",
@@ -186,36 +184,7 @@ def command_table(
             partial(sessions.trust, tab_controller, ask),
         ),
         Slash("reload", "Run tui/init.lua afresh", scripts.reload),
-        KeyOnly(
-            "allow",
-            "Allow the waiting call or plan",
-            _call(approvals.allow_from_the_draft),
-            key="ctrl+y",
-        ),
-        KeyOnly("suspend", "Go to the shell; fg comes back", _call(suspend), key="ctrl+z"),
-        KeyOnly("page_up", "Scroll up", _call(transcript.scroll_pages, -1), key="pageup"),
-        KeyOnly("page_down", "Scroll down", _call(transcript.scroll_pages, 1), key="pagedown"),
-        KeyOnly("top", "Jump to the start", _call(transcript.jump, Position()), key="ctrl+home"),
-        KeyOnly("bottom", "Jump to the end", _call(transcript.jump, None), key="ctrl+end"),
-        # The draft decides when these apply; `usage` names their usual keys.
-        KeyOnly(
-            "blocks",
-            "Go to the waiting card; from an empty draft, to any",
-            _call(transcript.enter),
-            "Tab",
-        ),
-        KeyOnly(
-            "withdraw",
-            "Earlier messages, or the last queued one",
-            partial(draft.withdraw, composer),
-            "Up",
-        ),
-        KeyOnly(
-            "newline",
-            "New line; also Esc+Enter and Shift+Enter",
-            _call(composer.insert, "\n"),
-            "Ctrl+J",
-        ),
+        # The draft decides when those without a `key` apply; `usage` names their usual keys.
         KeyOnly(
             "stop", "Stop the turn; twice, with a draft", partial(stop.stop, transcript), "Esc"
         ),
@@ -225,6 +194,37 @@ def command_table(
             "Copy, else stop, else clear the draft",
             partial(stop.interrupt, workbench, copier),
             "Ctrl+C",
+        ),
+        KeyOnly(
+            "newline",
+            "New line; also Esc+Enter and Shift+Enter",
+            _call(composer.insert, "\n"),
+            "Ctrl+J",
+        ),
+        KeyOnly(
+            "withdraw",
+            "Earlier messages, or the last queued one",
+            partial(draft.withdraw, composer),
+            "Up",
+        ),
+        # Windows Terminal keeps Ctrl+V for itself.
+        KeyOnly("paste_image", "Paste the clipboard's image", paste_image, key="ctrl+v,alt+v"),
+        KeyOnly("page_up", "Scroll up", _call(transcript.scroll_pages, -1), key="pageup"),
+        KeyOnly("page_down", "Scroll down", _call(transcript.scroll_pages, 1), key="pagedown"),
+        KeyOnly("top", "Jump to the start", _call(transcript.jump, Position()), key="ctrl+home"),
+        KeyOnly("bottom", "Jump to the end", _call(transcript.jump, None), key="ctrl+end"),
+        KeyOnly("suspend", "Go to the shell; fg comes back", _call(suspend), key="ctrl+z"),
+        KeyOnly(
+            "allow",
+            "Allow the waiting call or plan",
+            _call(approvals.allow_from_the_draft),
+            key="ctrl+y",
+        ),
+        KeyOnly(
+            "blocks",
+            "Go to the waiting card; from an empty draft, to any",
+            _call(transcript.enter),
+            "Tab",
         ),
     ]
     return sorted(commands, key=lambda command: command.name not in EVERYDAY)

@@ -12,9 +12,10 @@ from yoker_tui.widgets.menu import Choice
 
 Rules = tuple[str, ...]
 EDIT = "edit"
-SCOPE = (
-    "Kept for this workspace; /permissions removes a rule. A * does not stand for a secret, "
-    "a path outside, or an option that forces, writes or runs more."
+SCOPE = "Kept for this workspace. /permissions removes a rule."
+STAR = (
+    "A * does not stand for a secret, a path outside, or an option that forces, writes or runs "
+    "more."
 )
 
 
@@ -29,14 +30,18 @@ class ChooseWidth(Choose):
             for index, (rules, name) in enumerate(widths.items())
         ]
         answers = [Choice("", "Cancel"), Choice(EDIT, "Edit the rule…"), *answers]
-        # The dialog is sized for this one.
-        longest = max(map(_explained, widths), key=len)
-        super().__init__("Always allow?", longest, answers, str(self._widths.index(start_at)))
+        # The dialog is sized for the longest of each.
+        longest = max(map("\n".join, widths), key=len)
+        text = f"{longest}\n\n{max(map(_notes, widths), key=len)}"
+        super().__init__("Always allow?", text, answers, str(self._widths.index(start_at)))
 
     def on_menu_highlighted(self) -> None:
         if self._menu.current and self._menu.current.value.isdigit():
             self.highlighted = self._widths[int(self._menu.current.value)]
-        self._view.show([TextBlock(_explained(self.highlighted))], Position())
+        rules = TextBlock("\n".join(self.highlighted), "bold")
+        notes = TextBlock(_notes(self.highlighted), "muted")
+        notes.above = rules
+        self._view.show([rules, notes], Position())
 
     def on_key(self, event: events.Key) -> None:
         """Move to Cancel at a letter. Typing `add a test` and Enter at a card agrees to nothing."""
@@ -69,8 +74,8 @@ async def choose_rules(ask: ShowDialog, question: ApprovalRequestEvent) -> Rules
             widths.setdefault(current, "yours")
 
 
-def _explained(rules: Rules) -> str:
-    return "\n".join([*rules, "", SCOPE])
+def _notes(rules: Rules) -> str:
+    return f"{SCOPE}\n{STAR}" if any("*" in rule for rule in rules) else SCOPE
 
 
 def _lines(text: str) -> Rules:
