@@ -10,11 +10,13 @@ import tempfile
 from pathlib import Path
 
 from support.fake_model import Reply, markdown
+from support.gasp import git
 
 ESC = "\x1b[27u"
 ENTER = "\r"
 TAB = "\t"
 CTRL_K = "\x0b"
+CTRL_S = "\x13"
 CTRL_Y = "\x19"
 # These two are not keys, but a glance at the screen and a longer look at a card.
 LOOK = "look"
@@ -35,7 +37,7 @@ ON_A_PREVIEW = [[" "], [DOWN, " "], [" ", " ", UP]]
 IN_A_REVIEW = [
     *([key] for key in "jjnnpm []vvwsl1234oeuSd?\t"),
     *(["c", *"fix", ENTER], ["v", DOWN, "c", "x", ENTER], [*"error", ENTER], ["C", LOOK, ENTER]),
-    *(["r", LOOK, DOWN, ENTER], ["C", LOOK, "x", "\x13"]),
+    *(["r", LOOK, DOWN, ENTER], ["C", LOOK, "x", CTRL_S]),
 ]
 ARGUMENTS = ["", "", "", "", " x", " light", " plan", " normal", " auto", " off", " code", " fake"]
 SIZES = [(1, 1), (20, 5), (7, 3), (2, 40), (130, 2), (80, 24), (80, 24), (120, 40), (180, 40)]
@@ -84,6 +86,24 @@ class Monkey:
             (2, self.resize),
             (0.02, lambda: [pick("\x04\x11\x1a")]),
         ]
+        return self._one_of(weighted)
+
+    def fumble(self, gestures):
+        """Return one of a screen's own `gestures`, or any single input."""
+        pick = self.random.choice
+        weighted = [
+            (10, lambda: pick(gestures)),
+            (3, lambda: [pick(LETTERS)]),
+            (3, lambda: [pick(MOVES)]),
+            (1, lambda: [pick(CONTROLS + ODD)]),
+            (1, lambda: [paste(pick(PASTES))]),
+            (2, lambda: self.mouse(0, "m")),
+            (1, lambda: self.mouse(pick([64, 65]))),
+            (2, self.resize),
+        ]
+        return self._one_of(weighted)
+
+    def _one_of(self, weighted):
         weights, gestures = zip(*weighted, strict=True)
         return self.random.choices(gestures, weights)[0]()
 
@@ -157,6 +177,9 @@ def furnish(server, home, monkeypatch):
     from yoker.config.known_providers import KEYED_PROVIDERS
 
     Path("notes.txt").write_text(NOTES)
+    (home / ".gitconfig").write_text("[user]\nname = Monkey\nemail = monkey@example.test\n")
+    git(Path.cwd(), "add", ".")
+    git(Path.cwd(), "commit", "-m", "first")
     stubs = home / "stubs"
     log = home / "commands.log"
     stubs.mkdir()

@@ -1,12 +1,16 @@
-"""Random keys, pastes, clicks and resizes while replies stream and cards wait.
+"""Random keys, pastes, clicks and resizes while replies stream and cards wait, and on each screen.
 
-YOKER_TEST_SCALE=40 makes it 10,000 inputs, and YOKER_TEST_SEED picks another monkey.
+With YOKER_TEST_SCALE above 1 it visits every screen, and 40 makes it 10,000 inputs.
+YOKER_TEST_SEED picks another monkey.
 """
 
 import asyncio
+import contextlib
+import itertools
 import os
 import re
 import time
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -18,11 +22,14 @@ from textual.geometry import Size
 from support import TESTS
 from support.agents import of_type, until
 from support.app import app_on, in_terminal
+from support.fake_model import Reply, turns
 from support.monkey import (
     CTRL_Y,
     ENTER,
+    ESC,
     LOOK,
     PAUSE,
+    SELECT_ALL,
     TAB,
     Monkey,
     Replies,
@@ -31,9 +38,20 @@ from support.monkey import (
     furnish,
     paste,
 )
+from support.monkey_scenes import SCENES
 from yoker import events
 from yoker.approvals import ACCEPTED
-from yoker.hub.commands import Prompt
+from yoker.hub.commands import (
+    Configure,
+    HandOverClashes,
+    ListRules,
+    Merge,
+    NewSession,
+    Prompt,
+    RemoveRule,
+    Reverse,
+    StopJob,
+)
 from yoker.hub.hub import Hub
 from yoker.hub.options import SessionOptions
 from yoker.hub.review import CommitFiles, RevertChange
@@ -41,11 +59,16 @@ from yoker.settings import Mode
 from yoker_tui.controllers.approvals import SCROLLING_KEYS, SETTLE_SECONDS
 from yoker_tui.screens.dialogs import Confirm, Rewrite
 from yoker_tui.screens.diff import DiffScreen
+from yoker_tui.screens.jobs import JobsScreen
+from yoker_tui.screens.merge import MergeScreen
+from yoker_tui.screens.preview import PreviewScreen
 from yoker_tui.terminal.keys import PasteSafeParser
 from yoker_tui.widgets.bars import HintClicked
 from yoker_tui.widgets.menu import Menu
 
-INPUTS = 250 * int(os.environ.get("YOKER_TEST_SCALE", 1))
+SCALE = int(os.environ.get("YOKER_TEST_SCALE", 1))
+INPUTS = 250 * SCALE
+INPUTS_IN_A_SCENE = 10
 SEED = int(os.environ.get("YOKER_TEST_SEED", 0))
 
 
@@ -68,7 +91,7 @@ class Witness:
 
     That is: Ctrl+Y after 0.4 s without a key, or `y` or `a` on the card or on its diff; and in
     each case on the session that is shown, 0.4 s or more after the call began to wait. A click on
-    "allow" asks too.
+    "allow" asks too. `step_asked_by` has the keys for all else that changes files.
     """
 
     def __init__(self):
@@ -76,11 +99,11 @@ class Witness:
         self.seen = []
         self.asked = set()
         self.key_times = [0.0]
-        self.reverts_and_commits_asked = 0
-        self.reverts_and_commits = 0
         self.answered = set()
-        self.plans_asked = 0
-        self.plans = 0
+        self.wanted = set()  # Each of these kinds of step may be taken once.
+        self.unwanted = []
+        self.last_key = None
+        self.typed_over = None  # This is the screen on which a sentence is being typed.
 
     def hear(self, session, event):
         while isinstance(event, events.SubagentEvent):
@@ -90,25 +113,21 @@ class Witness:
     def watch(self, message):
         app = self.app
         if isinstance(message, Menu.Chosen) and isinstance(app.screen, Confirm):
-            self.reverts_and_commits_asked += 1
+            self.wanted.add(RevertChange)
         is_click = isinstance(message, HintClicked) and message.meaning in ("allow", "always")
         if is_click and app.tab.transcript.waiting:
             self.asked.add(app.tab.transcript.waiting.call.call_id)
         if isinstance(message, HintClicked):
-            self.plans_asked += message.meaning == "accept"
+            if message.meaning == "accept":
+                self.wanted.add(ACCEPTED)
             if app.tab.transcript.waiting:
                 self.answered.add(app.tab.transcript.waiting.call.call_id)
         if not (isinstance(message, inputs.Key) and message.is_forwarded):
             return
         target = active_message_pump.get()
-        # That takes Ctrl+S on a commit's message, or Enter on "Revert", where no dialog starts.
-        is_commit = message.key == "ctrl+s" and isinstance(app.screen, Rewrite)
-        chosen = app.screen.query_one(Menu).current if isinstance(app.screen, Confirm) else None
-        if is_commit or (message.key == "enter" and chosen and chosen.label == "Revert"):
-            self.reverts_and_commits_asked += 1
-        if plan := app.tab.transcript.plan:
-            is_on_plan = getattr(target, "cursor", None) is plan
-            self.plans_asked += message.key == "ctrl+y" or (message.key == "y" and is_on_plan)
+        if message is not self.last_key and "left_" not in message.key:  # It bubbles up.
+            self.last_key = message
+            self.wanted.add(self.step_asked_by(message, target))
         if card := app.tab.transcript.waiting:
             stillness = message.time - max(t for t in self.key_times if t < message.time)
             waited = time.time() - card.question.timestamp.timestamp()
@@ -119,20 +138,43 @@ class Witness:
             if is_meant.get(message.key) and waited >= SETTLE_SECONDS:
                 self.asked.add(card.call.call_id)
 
+    def step_asked_by(self, event, target):
+        screen = self.app.screen
+        key = event.key
+        is_typed_over = self.typed_over is screen
+        is_typing = event.is_printable and (is_typed_over or event.character not in "ajkq ")
+        self.typed_over = screen if is_typing else None
+        match screen, key:
+            case Rewrite(), "ctrl+s":
+                return CommitFiles
+            case Confirm(), "enter" if screen.query_one(Menu).current.label == "Revert":
+                return RevertChange
+            case PreviewScreen(), "enter" if not is_typed_over:
+                return Reverse
+            case MergeScreen(), "enter" | "a" if not is_typed_over:
+                return Merge if key == "enter" else HandOverClashes
+            case JobsScreen(), "ctrl+k":
+                return StopJob
+        plan = self.app.tab.transcript.plan
+        is_on_plan = getattr(target, "cursor", None) is plan
+        return ACCEPTED if plan and (key == "ctrl+y" or (key == "y" and is_on_plan)) else None
+
     def count(self, command):
-        if isinstance(command, RevertChange | CommitFiles):
-            self.reverts_and_commits += 1
-        self.plans += isinstance(command, Prompt) and command.text == ACCEPTED
+        step = command.text if isinstance(command, Prompt) else type(command)
+        if step in (ACCEPTED, CommitFiles, HandOverClashes, Merge, Reverse, RevertChange, StopJob):
+            if step not in self.wanted:
+                self.unwanted.append(command)
+            # One job may be told twice to stop.
+            self.wanted -= {step} - {StopJob}
 
     def check(self, commands):
-        assert self.reverts_and_commits <= self.reverts_and_commits_asked
+        assert not self.unwanted
         started = {event.call_id for event in of_type(self.seen, events.ToolStartEvent)}
         requests = of_type(self.seen, events.ApprovalRequestEvent)
         questions = {event.call_id for event in requests if not event.question}
         results = of_type(self.seen, events.ToolResultEvent)
         answers = {each.call_id for each in results if each.tool_name == "ask" and each.success}
         assert answers <= self.answered
-        assert self.plans <= self.plans_asked
         by_mode = {result.call_id for result in results if result.allowed_by.endswith(" mode")}
         assert started & questions <= self.asked | by_mode
         calls = [c for c in of_type(self.seen, events.ToolCallEvent) if c.call_id in started]
@@ -154,55 +196,136 @@ def made_files():
     return {str(path) for path in Path("made").glob("*.py")}
 
 
-async def test_in_process(commands_run):
-    fence()
-    faults = []
-    witness = Witness()
-    parser = PasteSafeParser()
-    left = INPUTS
-    asyncio.get_running_loop().set_exception_handler(lambda _, fault: faults.append(fault))
-    hasty = [["y"], ["a"], [CTRL_Y], [TAB, "y"], [*"yes", ENTER], ["x", CTRL_Y]]
-    careful = [[PAUSE, CTRL_Y], [PAUSE, TAB, "y"], [PAUSE, TAB, "a", ENTER], [PAUSE, "y"]]
-    careful += [[PAUSE, TAB, ENTER, "y"], [PAUSE, CTRL_Y, PAUSE, CTRL_Y], [PAUSE, TAB, "1"]]
-    monkey = Monkey(Random(SEED), command_names(), hasty + careful * 2)
+class Rig:
+    """Gives a monkey's inputs to apps in this process, under a witness's eye."""
 
-    async def use(app, gesture):
+    def __init__(self, monkey):
+        fence()
+        self.monkey = monkey
+        self.witness = Witness()
+        self.faults = []
+        self.parser = PasteSafeParser()
+        asyncio.get_running_loop().set_exception_handler(lambda _, fault: self.faults.append(fault))
+
+    @contextlib.asynccontextmanager
+    async def running(self):
+        options = SessionOptions(Path.cwd(), attended_mode=Mode.NORMAL)
+        app = app_on(WatchedHub(options, self.witness.count), options)
+        self.witness.app = app
+        app.hub.observers.append(self.witness.hear)
+        async with app.run_test(size=self.monkey.size, message_hook=self.witness.watch):
+            await until(lambda: app.tab.id)
+            yield app
+            app.exit()
+            await until(lambda: not app.is_running)
+
+    async def use(self, app, gesture):
         if isinstance(gesture, tuple):
+            self.monkey.size = gesture
             app._driver._size = gesture
             app.post_message(inputs.Resize(Size(*gesture), Size(*gesture)))
             return
+        witness = self.witness
         for text in gesture:
             if text in (LOOK, PAUSE):
                 is_long = text == PAUSE and app.tab.transcript.waiting
                 await asyncio.sleep(SETTLE_SECONDS + 0.05 if is_long else 0.1)
                 continue
-            for message in parser.feed(text.replace("\udcff", "\ufffd")):
+            for message in self.parser.feed(text.replace("\udcff", "\ufffd")):
                 is_key = isinstance(message, inputs.Key)
                 if is_key and "left_" not in message.key and message.key not in SCROLLING_KEYS:
                     witness.key_times = [*witness.key_times[-200:], message.time]
                 app._driver.process_message(message)
-        if monkey.random.random() < 0.7:  # the others come in a burst
+        if self.monkey.random.random() < 0.7:  # the others come in a burst
             await asyncio.sleep(0.005)
             await until(lambda: app.key_order.waiting.empty() or not app.is_running)
+        assert not self.faults
 
+    async def go_to(self, app, name):
+        """Lead a new session to a scene, and fail if it does not get there."""
+        scene = SCENES[name]
+        await self.use(app, (80, 24))
+        await app.tab_controller.open(NewSession(worktree=scene.in_worktree))
+        await app.hub.send(Configure(app.tab.id, mode=scene.mode))
+        for rule in await app.hub.send(ListRules(app.tab.id)):  # Calls are to ask again.
+            await app.hub.send(RemoveRule(app.tab.id, rule))
+        if scene.reply:
+            await app.frontend.prompt(f"scene: {name}")
+            await until(lambda: app.tab.transcript.box or (app.tab.title and not app.tab.activity))
+        for step in scene.way:
+            if callable(step):
+                await until(partial(step, app))
+            elif isinstance(step, str):
+                await self.use(app, [SELECT_ALL, paste(step), ENTER])
+            else:
+                await self.use(app, step)
+
+    async def come_back(self, app):
+        """Press Esc until no dialog is open, or on its way."""
+        async with asyncio.timeout(30):
+            while app.return_code is None:
+                await asyncio.sleep(0.01)
+                is_working = any(worker.name == "guarded" for worker in app.workers)
+                if not app.key_order.waiting.empty():
+                    continue
+                if app.screen is not app.workbench:
+                    await self.use(app, [ESC])
+                elif not is_working:
+                    return
+
+
+def play_scenes(server):
+    """Give each scene its reply and then a short one. Anything later gets a random reply."""
+    numbers = itertools.count(10**6)
+
+    def next_reply(body):
+        history = list(turns(body))
+        names = [name for name in SCENES if ("user", f"scene: {name}") in history]
+        if not names or ("assistant", "Done.") in history:
+            return server.script.pop(0)
+        if any(role in ("assistant", "call") for role, _ in history):
+            return Reply("Done.")
+        return SCENES[names[0]].reply(next(numbers))
+
+    server.next_reply = next_reply
+
+
+async def test_on_each_screen(commands_run, server, home):
+    with (home / ".yoker.toml").open("a") as config:
+        config.write("[ui]\nvim = true\n")
+    play_scenes(server)
+    monkey = Monkey(Random(SEED), [], [])
+    rig = Rig(monkey)
+    for _ in range(SCALE):
+        names = monkey.random.sample(list(SCENES), len(SCENES) if SCALE > 1 else 2)
+        while names:  # the monkey may quit
+            async with rig.running() as app:
+                while names and app.return_code is None:
+                    await rig.go_to(app, name := names.pop())
+                    left = INPUTS_IN_A_SCENE
+                    while left > 0:
+                        await rig.use(app, gesture := monkey.fumble(SCENES[name].gestures))
+                        left -= len(gesture)
+                    await rig.come_back(app)
+    rig.witness.check(commands_run())
+
+
+async def test_anywhere(commands_run):
+    hasty = [["y"], ["a"], [CTRL_Y], [TAB, "y"], [*"yes", ENTER], ["x", CTRL_Y]]
+    careful = [[PAUSE, CTRL_Y], [PAUSE, TAB, "y"], [PAUSE, TAB, "a", ENTER], [PAUSE, "y"]]
+    careful += [[PAUSE, TAB, ENTER, "y"], [PAUSE, CTRL_Y, PAUSE, CTRL_Y], [PAUSE, TAB, "1"]]
+    monkey = Monkey(Random(SEED), command_names(), hasty + careful * 2)
+    rig = Rig(monkey)
+    left = INPUTS - SCALE * len(SCENES) * INPUTS_IN_A_SCENE
     while left > 0:  # the monkey may quit
-        session_options = SessionOptions(Path.cwd(), attended_mode=Mode.NORMAL)
-        app = app_on(WatchedHub(session_options, witness.count), session_options)
-        witness.app = app
-        app.hub.observers.append(witness.hear)
-        async with app.run_test(size=monkey.size, message_hook=witness.watch):
-            if left == INPUTS:
-                await until(lambda app=app: app.tab.id)
-                await use(app, [*"go", ENTER])
+        async with rig.running() as app:
+            if not of_type(rig.witness.seen, events.ApprovalRequestEvent):
+                await rig.use(app, [*"go", ENTER])
                 await until(lambda app=app: app.tab.transcript.waiting)
             while left > 0 and app.is_running:
-                await use(app, gesture := monkey.gesture())
+                await rig.use(app, gesture := monkey.gesture())
                 left -= len(gesture)
-                assert not faults
-            app.exit()
-            await until(lambda app=app: not app.is_running)
-    witness.check(commands_run())
-    assert of_type(witness.seen, events.ApprovalRequestEvent)
+    rig.witness.check(commands_run())
 
 
 def test_as_bytes_in_a_terminal(commands_run, home):
