@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from yoker.errors import StorageError
 from yoker.process.environment import child_environment
 from yoker.process.git_settings import safe_variables
-from yoker.process.program import DEVNULL, PIPE, Child, Program, Redirection
+from yoker.process.program import DEVNULL, PIPE, Child, Program, Redirection, input_file
 from yoker.process.search_path import trusted_program
 from yoker.record import Record
 
@@ -83,9 +82,7 @@ class GitRunner(Record):
         """Yield the bytes of each of these objects, or None for one that is missing."""
         if not names:
             return
-        with tempfile.TemporaryFile() as listing:
-            listing.write(os.fsencode("".join(f"{name}\n" for name in names)))
-            listing.seek(0)
+        with input_file(os.fsencode("".join(f"{name}\n" for name in names))) as listing:
             git = self.start("cat-file", "--batch", "--buffer", stdin=listing, stderr=DEVNULL)
         with git:
             assert git.stdout

@@ -10,7 +10,8 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
@@ -83,6 +84,15 @@ class Program(Record):
             "stderr": self.stderr,
             "start_new_session": True,
         }
+
+
+@contextlib.contextmanager
+def input_file(data: bytes) -> Iterator[Redirection]:
+    """Yield a `stdin` that holds `data`. Unlike a pipe, it never makes the writer wait."""
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file
 
 
 def shell_argv(command: str) -> list[str]:

@@ -9,11 +9,10 @@ import asyncio
 import contextlib
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from yoker.process.program import PIPE, STDOUT, Program
+from yoker.process.program import PIPE, STDOUT, Program, input_file
 from yoker.process.sandbox.bubblewrap import mount_options
 from yoker.process.sandbox.scratch import Scratch
 from yoker.process.sandbox.scripts import script_argv, script_environment
@@ -127,9 +126,7 @@ class MountNamespaces:
 
 
 def _cover(namespace: str, paths: Iterable[str]) -> None:
-    with tempfile.TemporaryFile() as listing:
-        listing.write(os.fsencode("".join(f"{path}\0" for path in paths)))
-        listing.seek(0)
+    with input_file(os.fsencode("".join(f"{path}\0" for path in paths))) as listing:
         argv = [*script_argv("cover.py"), namespace, COVER]
         result = Program(argv, script_environment(), Path("/"), listing).run(MAX_COVER_SECONDS)
     if result.status != 0:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from yoker.process.git import GitRunError, GitRunner
 from yoker.process.git_settings import LIST_SETTINGS, GitSettings, safe_variables
+from yoker.process.program import input_file
 
 MAX_SECONDS = 600
 FOLDER_MODE = "040000"
@@ -42,9 +43,7 @@ class TreeGit:
     ) -> str:
         """Return what git prints. It reads `paths` from its input, each ended by a NUL."""
         runner = GitRunner(self.top, {**self._variables, **(variables or {})})
-        with tempfile.TemporaryFile() as listing:
-            listing.write(os.fsencode("".join(f"{path}\0" for path in paths)))
-            listing.seek(0)
+        with input_file(os.fsencode("".join(f"{path}\0" for path in paths))) as listing:
             output = runner.run(*arguments, seconds=MAX_SECONDS, stdin=listing)
         return os.fsdecode(output).removesuffix("\n")
 

@@ -15,6 +15,7 @@ from yoker.errors import ToolError
 from yoker.process.git import GitRunner
 from yoker.process.git_settings import LIST_SETTINGS, GitSettings, safe_variables
 from yoker.process.gitpython import load_gitpython, run_git
+from yoker.process.program import input_file
 from yoker.record import Record
 from yoker.text import decode, encode
 from yoker.tools.context import ToolContext
@@ -145,9 +146,7 @@ class Repository:
         runner = GitRunner(self.context.workspace.root, variables, self.context.withheld_variables)
         seconds = self.context.config.git.timeout_seconds
         must_finish = not variables  # Only an approved commit or push runs without any.
-        with tempfile.TemporaryFile() as file:
-            file.write(encode(stdin))
-            file.seek(0)
+        with input_file(encode(stdin)) as file:
             program = runner.program(*words, stdin=file)
             result = await run_git(program, seconds, max_bytes, must_finish=must_finish)
         errors = self.masked(decode(result.stderr))
