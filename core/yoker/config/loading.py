@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from yoker.config.catalog_files import own_address, read_listed, unused_keys
+from yoker.config.claude_settings import claude_layers
 from yoker.config.home import Home
 from yoker.config.known_providers import ENGINE, SERVICES, ollama_host, origin, usual_address
 from yoker.config.layers import Layer, expand, flag_layer, read_layer
@@ -64,7 +65,12 @@ def load_config(
                 withheld = withhold(project, Baseline(own, home, workspace))
         layers.append(expand(project))
         files["project"] = project.source
-    config = _merge([*layers, *manifests, flag_layer(overrides or {})])
+    last = [*manifests, flag_layer(overrides or {})]
+    config = _merge([*layers, *last])
+    # A program that uses the library is not the user's coding agent, and keeps its own rights.
+    foreign = claude_layers(workspace) if command and config.permissions.claude_code_deny else []
+    if bans := [replace(layer, unused=()) for layer in foreign if layer.values]:
+        config = _merge([*layers, *bans, *last])
     scripts = project_scripts(workspace, home)
     withheld_scripts = withhold_scripts(scripts, workspace, home)
     config._provenance = replace(
@@ -75,8 +81,15 @@ def load_config(
         own_addresses=own.backend.addresses,
     )
     notices = (*_notices(config, home), *_trust_notices(withheld, withheld_scripts))
-    notices += tuple(notice for layer in layers for notice in layer.notices)
-    config._provenance = replace(config.provenance, notices=notices, packaged=tuple(packaged))
+    notices += tuple(notice for layer in (*layers, *foreign) for notice in layer.notices)
+    # What is meant for another agent is no slip, so only `yoker config` lists it.
+    unused = {layer.source: layer.unused for layer in foreign if layer.unused}
+    config._provenance = replace(
+        config.provenance,
+        notices=notices,
+        unused={**config.provenance.unused, **unused},
+        packaged=tuple(packaged),
+    )
     return config
 
 

@@ -18,6 +18,7 @@ from yoker.errors import ConfigurationError
 from yoker.files import read_user_file, repository_root
 
 PROJECT_FILE = ".mcp.json"
+SERVERS_FORM = '{"mcpServers": {...}}'
 TABLES = ("mcpServers", "servers", "mcp_servers", "mcp")
 # Only this form is a variable here, as in Claude Code, so a `$` in a password or a script stays.
 BRACED_VARIABLE = r"\$\{(?:env:|input:)?([\w-]+)(?::-([^}]*))?\}"
@@ -41,7 +42,7 @@ def project_file(workspace: Path) -> Path:
     return own if os.path.exists(own) else repository_root(workspace) / PROJECT_FILE
 
 
-def parse_json(text: str, source: Path | str) -> dict[str, Any]:
+def parse_json(text: str, source: Path | str, form: str = SERVERS_FORM) -> dict[str, Any]:
     """Parse JSON as READMEs show it: with comments and spare commas, or without outer braces."""
     text = _without(COMMENT, text)
     if text.lstrip().startswith('"'):
@@ -52,7 +53,7 @@ def parse_json(text: str, source: Path | str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise ConfigurationError(f"{source} is not valid JSON: {error}. Mend that line.") from None
     if not isinstance(document, dict):
-        raise ConfigurationError(f'{source} must have the form {{"mcpServers": {{...}}}}.')
+        raise ConfigurationError(f"{source} must have the form {form}.")
     return document
 
 

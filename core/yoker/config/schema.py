@@ -70,6 +70,7 @@ class PermissionsConfig(Table):
     mode: Annotated[Mode | None, AnyCase] = None
     allow: list[RuleText] = []
     deny: list[RuleText] = []
+    claude_code_deny: bool = True  # The `deny` rules of its `settings.json` hold too.
     protected_files: list[str] = []  # An edit asks first about these files too.
     filesystem_paths: Annotated[list[str], NotEmpty] = ["."]  # File tools stay within these.
 
