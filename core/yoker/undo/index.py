@@ -13,7 +13,7 @@ from yoker.undo.access import opened
 from yoker.undo.borrowed import Committed
 from yoker.undo.budget import choose_left_out
 from yoker.undo.contents import Contents, Keep
-from yoker.undo.reading import Reader
+from yoker.undo.reading import Reader, read_ahead
 from yoker.undo.scan import Found, Scan, check_stop
 from yoker.undo.snapshot import Entry, Kind, Snapshot
 from yoker.undo.versions import (
@@ -135,7 +135,7 @@ class Index:
         borrowed: list[Entry] = []
         # What turns up in a folder that was not entered before may have been there all along.
         entered = tuple(f"{item.path}/" for item in found if _is_newly_entered(item))
-        for item in found:
+        for item in read_ahead(found):
             check_stop(self._stop)
             old = item.old
             new, data = reader.read(item, left_out)
@@ -177,13 +177,13 @@ class Index:
         """Return the files that the snapshot has no room for."""
         sizes = {}
         room = self.snapshot.free_bytes
-        for path, old, status, kind in found:
+        for item in found:
+            path, old, status, _ = item
             if old is None:
                 room -= ENTRY_BYTES
             elif old.version.is_file and not old.blob:
                 room += old.size
-            is_file = status and kind is Kind.SAVED and stat.S_ISREG(status.st_mode)
-            if status and is_file and status.st_size <= MAX_FILE_BYTES:
+            if status and item.is_plain_file and status.st_size <= MAX_FILE_BYTES:
                 sizes[path] = status.st_size
         if not self.snapshot.path:
             return set(sizes)

@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import resource
 import stat
+import sys
 import time
-from collections.abc import Container
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from yoker.permissions import autostart
@@ -14,7 +16,18 @@ from yoker.undo.access import read_closed
 from yoker.undo.borrowed import Committed
 from yoker.undo.scan import Found, lasting_stamp
 from yoker.undo.snapshot import Entry, Kind
-from yoker.undo.versions import FOLDER, LINK, Version, journal_name, read_version, unsaved_version
+from yoker.undo.versions import (
+    FOLDER,
+    LINK,
+    READ_FLAGS,
+    Version,
+    journal_name,
+    read_version,
+    unsaved_version,
+)
+
+FILES_AT_ONCE = 128
+BYTES_AHEAD = 65_536
 
 
 class Reader:
@@ -87,6 +100,30 @@ class Reader:
         if name.startswith("/"):
             return self._workspace.is_secret_path(Path(path))
         return self._workspace.is_secret(name)
+
+
+def read_ahead(found: Sequence[Found]) -> Iterator[Found]:
+    """Yield the items. While they have to come from the disk, ask it for many at once."""
+    blocks_read = 0
+    for start in range(0, len(found), FILES_AT_ONCE):
+        batch = found[start : start + FILES_AT_ONCE]
+        blocks_before = blocks_read
+        blocks_read = resource.getrusage(resource.RUSAGE_SELF).ru_inblock
+        if start and blocks_read > blocks_before:
+            for item in batch:
+                if item.is_plain_file:
+                    _ask_for(item.path)
+        yield from batch
+
+
+def _ask_for(path: str) -> None:
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            descriptor = os.open(path, READ_FLAGS)
+            try:
+                os.posix_fadvise(descriptor, 0, BYTES_AHEAD, os.POSIX_FADV_WILLNEED)
+            finally:
+                os.close(descriptor)
 
 
 def is_secret_link(path: str, version: Version) -> bool:

@@ -40,6 +40,12 @@ class Found(NamedTuple):
     status: os.stat_result | None = None
     kind: Kind = Kind.SAVED
 
+    @property
+    def is_plain_file(self) -> bool:
+        """Whether it is a regular file, and lies where files are saved."""
+        status = self.status
+        return status is not None and stat.S_ISREG(status.st_mode) and self.kind is Kind.SAVED
+
 
 class Scan:
     """One comparison of the disk with the snapshot. It writes to neither.

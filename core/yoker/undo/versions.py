@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 MAX_FILE_BYTES = 50_000_000
 NO_MODE = -1
+# A link or a FIFO may have taken a file's place by the time that it is opened.
+READ_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 # A plain file's content is named by its SHA-256. These are the other names.
 ABSENT = ""
@@ -99,8 +101,7 @@ def read_version(path: str | Path) -> tuple[Version, bytes | None]:
         return Version(FIFO, mode), None
     if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
         return unsaved_version(status), None
-    # A link or a FIFO may have taken the file's place by now.
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    descriptor = os.open(path, READ_FLAGS)
     try:
         data = os.read(descriptor, status.st_size + 1)
         if len(data) != status.st_size:  # It is being written, or the read was short.
