@@ -1,4 +1,4 @@
-"""Times `true` in the sandbox, with more and more hidden files. Prints a Markdown table."""
+"""Times `true` in the sandbox, with more and more hidden files."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ from yoker.process.sandbox.confinement import Confinement
 from yoker.process.sandbox.sandbox import Sandbox
 from yoker.process.sandbox.self_test import sandbox_problem
 
-RUNS = 40
+RUNS = 20
 TRUE = ["bash", "-c", "true"]
 
 
@@ -33,21 +33,20 @@ async def main(folder):
     if problem := await sandbox_problem():
         print(problem, file=sys.stderr)
         return
-    print(f"The self-test: {(time.perf_counter() - start) * 1000:.0f} ms\n")
+    print(f"The self-test: {(time.perf_counter() - start) * 1000:.0f} ms")
     project = folder / "project"
     project.mkdir()
     sandbox = Sandbox(folder / "storage", [])
     await confined(sandbox, Confinement(project, readable=(project,)))
-    print(
-        "| Hidden files | First command, ms | Later: median, ms | Fastest, ms |\n|---|---|---|---|"
-    )
     for count in (0, 100, 1_000):
-        hidden = tuple(project / f"{number}.key" for number in range(count))
+        hidden = tuple(project / f"part{number // 10}/{number}.key" for number in range(count))
         for path in hidden:
+            path.parent.mkdir(exist_ok=True)
             path.touch()
         confinement = Confinement(project, writable=(project,), hidden=hidden)
         first, *later = [await confined(sandbox, confinement) for _ in range(RUNS)]
-        print(f"| {count:,} | {first:.0f} | {median(later):.0f} | {min(later):.0f} |")
+        print(f"The first command with {count:,} hidden files: {first:.0f} ms")
+        print(f"A later one: {median(later):.0f} ms")
     await sandbox.close()
 
 

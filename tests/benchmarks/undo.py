@@ -1,83 +1,73 @@
-"""Times the record of commands in trees of two sizes, and their undo. Prints a Markdown table."""
+"""The record of commands, undo and review: python tests/benchmarks/undo.py [FILES]"""
 
 import asyncio
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path[0] = str(Path(__file__).parents[1])
 
-from support.recording import commit_all, recorded
+from support.big_trees import make_repository, new_home, timed
+from support.driver import driving
+from support.recording import recorded
+from yoker.hub.review import GetReview
 
-SIZES = [int(size) for size in sys.argv[1:]] or [10_000, 100_000]
-
-
-def write_files(root, count, word):
-    for number in range(count):
-        folder = root / f"package{number // 1000}/part{number // 50}"
-        if number % 50 == 0:
-            folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"file{number}.py").write_text(f"{word} = {number}\n" * 60)
+FILES = int(sys.argv[1]) if sys.argv[1:] else 10_000
 
 
-async def seconds(awaitable):
-    start = time.perf_counter()
-    await awaitable
-    return time.perf_counter() - start
+def change(paths):
+    for path in paths:
+        with path.open("a") as file:
+            file.write("changed = True\n")
 
 
-async def command(record, work):
-    """Return the seconds that the record adds to a command."""
+async def added_seconds(record, paths):
+    """Return what the record adds to a command that changes these files."""
     start = time.perf_counter()
     await record.commands.survey()
     async with record.running("work"):
         before = time.perf_counter() - start
-        work()
+        change(paths)
         start = time.perf_counter()
     return before + time.perf_counter() - start
 
 
-async def longest_stall(task):
+async def longest_stall(work):
+    task = asyncio.create_task(work)
     longest = 0
     while not task.done():
-        longest = max(longest, await seconds(asyncio.sleep(0.001)))
+        start = time.perf_counter()
+        await asyncio.sleep(0.001)
+        longest = max(longest, time.perf_counter() - start)
     return longest
 
 
-async def measure(root, count):
-    subprocess.run(["git", "init", "-q", root], check=True)
-    write_files(root, count, "old")
-    commit_all(root)
-    row = {}
+async def main(root):
+    paths = make_repository(root, FILES)
+    change(paths[:300])
+    async with driving(root) as driver:
+        for label in ("The first review of 300 uncommitted files", "A later one"):
+            with timed(label):
+                await driver.send(GetReview, "uncommitted")
     async with recorded(root) as record:
-        first = asyncio.create_task(seconds(record.commands.survey()))
-        row["The event loop's longest wait in the first snapshot, ms"] = 1000 * await longest_stall(
-            first
-        )
-        row["The first snapshot, s"] = await first
-        row["The store, MB"] = (record.storage / "snapshots/0.sqlite").stat().st_size / 1e6
+        with timed(f"The first snapshot of {FILES:,} files"):
+            stall = await longest_stall(record.commands.survey())
+        print(f"The event loop's longest wait meanwhile: {stall * 1000:.0f} ms")
+        size = (record.storage / "snapshots/0.sqlite").stat().st_size
+        print(f"The snapshot on disk: {size / 1e6:.1f} MB")
     async with recorded(root) as record:
-        row["A later session's snapshot, s"] = await seconds(record.commands.survey())
-        times = [await command(record, lambda: None) for _ in range(30)]
-        row["A command that changes nothing, ms"] = 1000 * median(times)
-        times = [await command(record, lambda n=n: write_files(root, 1, n)) for n in range(30)]
-        row["A command that changes a file, ms"] = 1000 * median(times)
-        work = await command(record, lambda: write_files(root, min(count, 10_000), "new"))
-        row["A command that changes 10,000 files, s"] = work
-        row["Its undo, s"] = await seconds(asyncio.to_thread(record.take_back))
-    return row
+        with timed("A later session's snapshot"):
+            await record.commands.survey()
+        for label, changed in (("nothing", []), ("a file", paths[:1])):
+            times = [await added_seconds(record, changed) for _ in range(30)]
+            print(f"The record of a command that changes {label}: {median(times) * 1000:.1f} ms")
+        many = paths[:10_000]
+        seconds = await added_seconds(record, many)
+        print(f"The record of a command that changes {len(many):,} files: {seconds:.2f} s")
+        with timed("Its undo"):
+            await asyncio.to_thread(record.take_back)
 
 
-async def main(folder):
-    columns = [await measure(folder / str(count), count) for count in SIZES]
-    print("| Files | " + " | ".join(f"{count:,}" for count in SIZES) + " |")
-    print("|---|" + "--:|" * len(SIZES))
-    for name in columns[0]:
-        print(f"| {name} | " + " | ".join(f"{column[name]:.1f}" for column in columns) + " |")
-
-
-with tempfile.TemporaryDirectory() as name:
-    asyncio.run(main(Path(name).resolve()))
+with new_home() as home:
+    asyncio.run(main(home / "project"))

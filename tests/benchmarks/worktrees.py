@@ -1,46 +1,30 @@
-"""Worktrees in 10,000 files. From the checkout: python tests/benchmarks/worktrees.py"""
+"""A worktree in which 100 files change: python tests/benchmarks/worktrees.py [FILES]"""
 
 import asyncio
-import contextlib
-import os
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
+from support.big_trees import make_repository, new_home, timed
 from support.driver import driving
 from support.gasp import git
 from yoker.hub import commands
 
-NAMES = [f"folder{number // 100}/file{number}.py" for number in range(10_000)]
-
-
-@contextlib.contextmanager
-def timed(label):
-    start = time.perf_counter()
-    yield
-    print(f"| {label} | {time.perf_counter() - start:.2f} |")
+FILES = int(sys.argv[1]) if sys.argv[1:] else 10_000
 
 
 async def main(project):
-    for name in NAMES:
-        (project / name).parent.mkdir(parents=True, exist_ok=True)
-        (project / name).write_text(f"name = {name!r}\n" * 20)
-    git(project, "init")
-    git(project, "add", ".")
-    git(project, "-c", "gc.auto=0", "commit", "-qm", "first")
-    print("| Step | Seconds |\n|---|--:|")
-    with timed("`git worktree add` alone"):
+    paths = make_repository(project, FILES)
+    with timed(f"`git worktree add` alone, in {FILES:,} files"):
         git(project, "worktree", "add", "../plain")
     async with driving(project) as driver:
         with timed("`/new --worktree`"):
             driver.info = await driver.hub.send(commands.NewSession(worktree=True))
         await asyncio.sleep(1)  # Git reads every file again that is no older than its index.
-        for name in NAMES[::100]:
-            Path(driver.info.workspace, name).write_text("changed\n")
-        for label in ("`/merge`: the first preview", "A later preview"):
+        for path in paths[:: FILES // 100]:
+            Path(driver.info.workspace, path.relative_to(project)).write_text("changed\n")
+        for label in ("The first preview of `/merge`", "A later preview"):
             with timed(label):
                 preview = await driver.send(commands.PreviewMerge)
         with timed("The merge"):
@@ -49,7 +33,5 @@ async def main(project):
             await driver.send(commands.CloseSession)
 
 
-with tempfile.TemporaryDirectory() as home:
-    os.environ["HOME"] = home
-    os.environ.pop("YOKER_HOME", None)
-    asyncio.run(main(Path(home, "project")))
+with new_home() as home:
+    asyncio.run(main(home / "project"))
