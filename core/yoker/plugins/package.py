@@ -5,7 +5,7 @@ import functools
 import importlib
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
@@ -53,7 +53,7 @@ def load_package(source: Source, manifest: Manifest, command: str = "") -> Packa
         contents = read_contents(source, plugin)
         agents = [
             # With no path, a resumed session finds its agent by name, in the new copy.
-            replace(one, tools=_tools_of(one, source), source_path="")
+            replace(one, tools=_tools_of(one, source, functions), source_path="")
             for one in (*contents.agents, *declared.agents)
         ]
         is_plugin = not command
@@ -119,13 +119,13 @@ def _renamed(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     return renamed
 
 
-def _tools_of(agent: AgentDefinition, source: Source) -> tuple[str, ...] | None:
+def _tools_of(agent: AgentDefinition, source: Source, own: Iterable[str]) -> tuple[str, ...] | None:
     """Return an agent's tools. A bare name is the package's own, unless a built-in has it."""
     if agent.tools is None:
         return None
     built_in = {"agent", "skill", *(one.name for one in BUILTIN_TOOLS)}
-    own = (f"{source.name}__{n}" for n in agent.tools if n not in built_in and "__" not in n)
-    return (*agent.tools, *own)
+    bare = {name.lower() for name in own} - built_in
+    return tuple(f"{source.name}__{name}" if name.lower() in bare else name for name in agent.tools)
 
 
 @contextlib.contextmanager

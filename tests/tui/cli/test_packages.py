@@ -267,7 +267,9 @@ def test_the_example_finds_notes_but_none_in_secrets(server, yoker, project, tru
     commit(written(project, {"src/a b.py": "x = 1\n# FIXME: rounding\n", ".env": "PIN=1 # TODO\n"}))
     calls = [("todo-report__find_todos", {}), ("skill", {"name": "triage"})]
     server.script = [Reply(calls=calls), Reply("One note.")]
-    assert yoker("run", str(EXAMPLE)).stdout == "One note.\n"
+    done = yoker("run", str(EXAMPLE))
+    assert done.stdout == "One note.\n"
+    assert "yoker:" not in done.stderr
     notes, skill = (message["content"] for message in server.chats[-1]["messages"][-2:])
     assert notes == "src/a b.py:2 (2020-02-03) # FIXME: rounding"
     assert skill.startswith("Rank the notes")
