@@ -66,6 +66,13 @@ class PasteSafeParser(XTermParser):
         if typed := simplify_reports(typed):
             yield from super().feed(typed)
 
+    def _parse_extended_key(self, sequence: str) -> list[Key] | None:  # type: ignore[override]
+        # A report that was cut off runs into what follows, and Textual fails on the result.
+        try:
+            return super()._parse_extended_key(sequence)
+        except (ValueError, OverflowError):
+            return None
+
 
 class InputParser:
     """Reads a terminal's input. It holds back an escape sequence until all of it has come."""

@@ -5,6 +5,7 @@ from random import Random
 import pytest
 from textual import events
 
+from support.mangling import SCALE
 from yoker_tui.terminal.keys import InputParser
 
 MOVE = "\x1b[<35;12;8M"
@@ -45,9 +46,15 @@ def test_a_kitty_report_is_the_key_that_it_would_be_without_the_protocol(report,
 def test_no_report_ends_the_parser():
     random = Random(1)
     parts = [*"::;;", "1", "5", "99", "1089", "57441", "55296", "99999999999"]
-    for _ in range(2000):
+    for _ in range(2000 * SCALE):
         report = "".join(random.choices(parts, k=random.randrange(7))) + random.choice("uu~AR")
         assert heard(f"\x1b[{report}", 2, "\x1b[120u")[-1] == "x"
+
+
+@pytest.mark.parametrize("between", ["\x1b[?62c", "\x1b[97;1:3u", "\x1b[200~a\x1b[201~"])
+@pytest.mark.parametrize("start", ["48;97:", "9" * 20])
+def test_a_report_that_is_cut_off_does_not_end_the_parser(start, between):
+    assert heard(f"\x1b[{start}{between}u", 2, "\x1b[120u")[-1] == "x"
 
 
 @pytest.mark.parametrize("cut", range(1, len(MOVE)))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import textual
+from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers._writer_thread import WriterThread
 from textual.drivers.linux_driver import LinuxDriver
@@ -30,6 +31,7 @@ MEMBERS = {
     },
     Screen: {"_compositor"},
     Widget: {"_forward_event"},
+    XTermParser: {"_parse_extended_key"},
     WriterThread: {"_queue"},
     LinuxDriver: {"_app", "_file", "_loop", "_writer_thread"},
 }
