@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.agents import call, calling, results, scripted
+from support.mangling import SCALE
 from yoker import Agent
 from yoker.agent import Decision
 from yoker.agents import AgentDefinition
@@ -74,7 +75,7 @@ def test_chunks_are_found_as_models_write_them(text, body, expected):
 def test_a_patch_with_all_its_context_gives_its_new_side_and_a_mangled_one_no_crash():
     rng = random.Random(0)
     words = ["", "a", " a", "b", "@@", "+", "-", "*** End of File", "*** Add File: x", "é\x0c"]
-    for _ in range(2000):
+    for _ in range(2000 * SCALE):
         lines = [rng.choice(" -+") + rng.choice(words) for _ in range(rng.randrange(1, 9))]
         old, new = ("".join(f"{x[1:]}\n" for x in lines if x[0] != sign) for sign in "+-")
         assert applied(old, "\n".join(lines)) == new

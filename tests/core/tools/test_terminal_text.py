@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from support.commands import context_here
+from support.mangling import SCALE
 from yoker.tools.output import CommandOutput
 from yoker.tools.terminal_text import color_spans
 
@@ -53,7 +54,7 @@ def test_any_bytes_give_plain_text_with_spans_inside_it():
     random = Random(1)
     parts = [b"\x1b[", b"\x1b", b"\x1b]0;", b"\x1b[31m", b"\x1b[38;", b"\x1b[38:2:", b"\x1b[2J"]
     parts += [*(bytes([code]) for code in b"m;:5209a \r\n\x07\xff\xc3"), "東".encode(), b"9" * 50]
-    for _ in range(1500):
+    for _ in range(1500 * SCALE):
         data = b"".join(random.choices(parts, k=random.randrange(30)))
         cut = random.randint(0, len(data))
         text, tail = tail_of(data[:cut], data[cut:])

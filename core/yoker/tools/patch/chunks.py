@@ -44,6 +44,12 @@ class LineFinder:
                     return first + text.count("\n", offsets[first], found)
         return None
 
+    def find_beginning(self, words: str, start: int) -> int | None:
+        """Return the first line from `start` on that begins with `words`, after its indent."""
+        text, offsets = self._in_form(str.strip)
+        found = text.find(f"\n{words}", offsets[start])
+        return start + text.count("\n", offsets[start], found) if found >= 0 else None
+
 
 def _joined(lines: Sequence[str], form: Form) -> tuple[str, list[int]]:
     """Return the lines with a break around each, and the offset of each break."""
@@ -82,7 +88,7 @@ def _place(
         if found is not None:
             start = found + 1
         elif finder.find([anchor], 0) is None:  # Several chunks may lie under one anchor.
-            start = _after_line_starting(anchor, shown, start, name)
+            start = _after_line_starting(anchor, finder, start, name)
     signed = chunk.lines
     if not _old_side(signed):
         return (start if chunk.anchors and not chunk.ends_file else len(shown)), signed
@@ -103,12 +109,12 @@ def _place(
     raise ToolError(f"Nothing was changed, as {name} lacks these lines:\n{quoted}\n{advice}")
 
 
-def _after_line_starting(anchor: str, shown: Sequence[str], start: int, name: str) -> int:
+def _after_line_starting(anchor: str, finder: LineFinder, start: int, name: str) -> int:
     """Find an anchor that is only the start of its line, such as `class Shop`."""
-    for number in range(start, len(shown)):
-        if shown[number].lstrip().startswith(anchor):
-            return number + 1
-    if any(line.lstrip().startswith(anchor) for line in shown[:start]):
+    found = finder.find_beginning(anchor, start)
+    if found is not None:
+        return found + 1
+    if finder.find_beginning(anchor, 0) is not None:
         return start
     raise ToolError(
         f"Nothing was changed, as {name} has no line {anchor[:200]!r}. "
