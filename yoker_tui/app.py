@@ -199,6 +199,8 @@ class YokerApp(TerminalApp, inherit_bindings=False):
         )
 
     def get_default_screen(self) -> Workbench:
+        # Textual would set this after the first layout, and then style and lay out all again.
+        self.workbench.add_class("-tall" if self.size.height >= SHORT_ROWS else "-short")
         return self.workbench
 
     @property

@@ -6,7 +6,6 @@ import copy
 import threading
 import weakref
 from collections.abc import AsyncIterator, Coroutine, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +22,7 @@ from yoker.plugins.manifest import read_manifest
 from yoker.plugins.package import Package, load_package
 from yoker.plugins.sources import open_source
 from yoker.plugins.trust import TrustStatus, trust_status
+from yoker.record import Record
 from yoker.rule import tool_name
 
 Result = TypeVar("Result")
@@ -50,8 +50,7 @@ class ScriptAgent(Agent):
         return await self.process(Message("user", well_formed(prompt), attached=instructions))
 
 
-@dataclass(frozen=True)
-class ScriptSession:
+class ScriptSession(Record):
     """What `session` yields."""
 
     id: str

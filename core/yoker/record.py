@@ -1,6 +1,7 @@
 """The base of events, commands and other values that every start defines."""
 
 from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
+from operator import attrgetter
 from typing import Any, ClassVar, dataclass_transform
 
 
@@ -13,11 +14,13 @@ class Record:
     """
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+    _compared: ClassVar["attrgetter[Any]"]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.__doc__ = cls.__doc__ or cls.__name__  # `dataclass` would make one from `__init__`.
         dataclass(init=False, eq=False, repr=False)(cls)
+        cls._compared = attrgetter("__class__", *(f.name for f in fields(cls) if f.compare))
         cls.__init__ = _DeferredInit()  # type: ignore[method-assign, assignment]
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -27,10 +30,10 @@ class Record:
         raise FrozenInstanceError(f"cannot delete field {name!r}")
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and _values(other) == _values(self)
+        return type(other) is type(self) and self._compared(other) == self._compared(self)
 
     def __hash__(self) -> int:
-        return hash(_values(self))
+        return hash(self._compared(self))
 
     def __repr__(self) -> str:
         shown = (f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if f.repr)
@@ -68,7 +71,3 @@ def _compile_init(cls: type[Record]) -> Any:
     exec(f"def __init__(self, {', '.join(parameters)}): {'; '.join(body) or 'pass'}", scope)
     scope["__init__"].__qualname__ = f"{cls.__qualname__}.__init__"
     return scope["__init__"]
-
-
-def _values(record: Record) -> tuple[object, ...]:
-    return tuple(getattr(record, f.name) for f in fields(record) if f.compare)

@@ -1,10 +1,9 @@
 """What requests to a model have taken, in tokens and in money."""
 
-from dataclasses import dataclass
+from yoker.record import Record
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(Record):
     """The tokens and the cost of one request, or the sum of several."""
 
     input_tokens: int = 0  # These include the two counts of the cache.

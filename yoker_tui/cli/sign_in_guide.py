@@ -4,16 +4,15 @@ import asyncio
 import contextlib
 import textwrap
 import threading
-from dataclasses import dataclass
 
 from yoker.errors import ValidationError
 from yoker.login.browser import PASTE_ADDRESS, WRONG_PASTE, Deliver
 from yoker.process.browser import open_browser
+from yoker.record import Record
 from yoker_tui.text import escape_controls
 
 
-@dataclass(frozen=True)
-class TerminalGuide:
+class TerminalGuide(Record):
     opens_browser: bool
     hint: str = PASTE_ADDRESS
     needs_paste: bool = False  # No browser will bring the answer.

@@ -3,20 +3,19 @@
 import difflib
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from yoker.errors import ValidationError
 from yoker.events import SettingsEvent
 from yoker.hub.client import HubClient
 from yoker.hub.commands import NewSession, ResumeSession, SessionInfo
+from yoker.record import Record
 
 COMMAND_LINE = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
 Front = TypeVar("Front", contravariant=True)
 
 
-@dataclass(frozen=True)
-class SlashCommand(Generic[Front]):
+class SlashCommand(Record, Generic[Front]):
     """A row of the table of commands. `run` gets the front end, and the text after the name."""
 
     name: str

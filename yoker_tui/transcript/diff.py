@@ -3,10 +3,10 @@
 import difflib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, groupby, zip_longest
 from typing import NamedTuple
 
+from yoker.record import Record
 from yoker_tui.transcript.highlight import highlight, highlight_excerpt
 from yoker_tui.transcript.rows import Row, Spans, hang, wrap
 from yoker_tui.transcript.splitter import MAX_LINE
@@ -88,8 +88,7 @@ def paired(lines: Sequence[DiffLine]) -> Iterator[Pair]:
             yield from zip_longest(parts(left), parts(right))
 
 
-@dataclass(frozen=True)
-class DiffStyle:
+class DiffStyle(Record):
     """How the lines of one hunk are drawn."""
 
     file_name: str
@@ -116,8 +115,7 @@ class DiffStyle:
         return [row.padded(width, fill) for row in rows]
 
 
-@dataclass(frozen=True)
-class Stacked:
+class Stacked(Record):
     """Lines of a diff in one column."""
 
     lines: tuple[DiffLine, ...]
@@ -141,8 +139,7 @@ class Stacked:
         return rows
 
 
-@dataclass(frozen=True)
-class SideBySide:
+class SideBySide(Record):
     """Lines of a diff in two columns, old and new."""
 
     pairs: tuple[Pair, ...]

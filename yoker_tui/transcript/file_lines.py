@@ -1,8 +1,7 @@
 """The lines that stand for a changed file, which look the same on every screen."""
 
-from dataclasses import dataclass
-
 from yoker.diffing import count_lines
+from yoker.record import Record
 from yoker_tui.transcript.rows import Row, Spans, fit, width_of, wrap
 
 
@@ -23,8 +22,7 @@ def end_of_path(path: str, room: int) -> str:
     return path if len(path) <= room else f"…{path[1 - room :]}"
 
 
-@dataclass(frozen=True)
-class FileHeading:
+class FileHeading(Record):
     """A file's name, whole however long it is, and its counts."""
 
     text: str
@@ -36,8 +34,7 @@ class FileHeading:
         return [row.padded(width, "on-surface") for row in rows]
 
 
-@dataclass(frozen=True)
-class FileLine:
+class FileLine(Record):
     """A file in a list, on one row."""
 
     text: str

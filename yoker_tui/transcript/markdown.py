@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from yoker.record import Record
 from yoker_tui.transcript.pieces import Piece, Wrapper
 from yoker_tui.transcript.rows import Row, Span, Spans, hang, wrap
 
@@ -40,7 +40,6 @@ def item(marker: str, indent: int) -> Container:
     return Container(indent, (shown, "accent"), (" " * len(shown), ""))
 
 
-@dataclass(frozen=True)
 class Nested(Wrapper):
     """A piece in containers, of which the first `shown` have had their markers further up."""
 
@@ -67,8 +66,7 @@ class Nested(Wrapper):
         return rows
 
 
-@dataclass(frozen=True)
-class Prose:
+class Prose(Record):
     """A paragraph or a heading, with inline markup."""
 
     text: str

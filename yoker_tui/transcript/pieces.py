@@ -1,10 +1,10 @@
 """The units of layout. A piece is small and never changes, so its rows can be cached."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
+from yoker.record import Record
 from yoker_tui.transcript.highlight import highlight
 from yoker_tui.transcript.rows import Row, Span, Spans, fit, hang, width_of, wrap
 
@@ -27,8 +27,7 @@ def layout(piece: Piece, width: int) -> Sequence[Row]:
     return piece.rows(width)
 
 
-@dataclass(frozen=True)
-class Gap:
+class Gap(Record):
     """An empty row."""
 
     text = ""
@@ -37,8 +36,7 @@ class Gap:
         return [Row()]
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Record):
     """One row with a left and a right part. It is cut, and never wraps."""
 
     left: Spans
@@ -57,8 +55,7 @@ GAP = Gap()
 RULE = Line((), (), ("─", "border"))
 
 
-@dataclass(frozen=True)
-class PlainText:
+class PlainText(Record):
     """Text as it was typed, beside an optional gutter."""
 
     text: str
@@ -73,8 +70,7 @@ class PlainText:
         return [row.padded(width, self.background) for row in rows] if self.background else rows
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(Record):
     """A term in a column of its own, with its meaning beside it."""
 
     term: str
@@ -92,8 +88,7 @@ class Definition:
         return [first._replace(spans=term + first.spans), *hang(others, (" " * column, ""))]
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Record):
     """Highlighted code on its own background."""
 
     text: str
@@ -107,8 +102,7 @@ class Code:
         ]
 
 
-@dataclass(frozen=True)
-class Wrapper:
+class Wrapper(Record):
     """The base of pieces that decorate another piece."""
 
     inner: Piece
@@ -118,7 +112,6 @@ class Wrapper:
         return self.inner.text
 
 
-@dataclass(frozen=True)
 class Continued(Wrapper):
     """A piece that ends in the middle of a very long line."""
 
@@ -129,7 +122,6 @@ class Continued(Wrapper):
         return [*rows, last._replace(joint=self.joint)]
 
 
-@dataclass(frozen=True)
 class Indented(Wrapper):
     """A piece below the title of a card."""
 
@@ -137,7 +129,6 @@ class Indented(Wrapper):
         return [row.after(("  ", "")) for row in self.inner.rows(width - 2)]
 
 
-@dataclass(frozen=True)
 class Shaded(Wrapper):
     """A piece on the background of code, which sets a command's output apart from a reply."""
 
@@ -146,7 +137,6 @@ class Shaded(Wrapper):
         return [row.after((" ", "")).padded(width, "on-surface") for row in rows]
 
 
-@dataclass(frozen=True)
 class Boxed(Wrapper):
     """A piece between the side borders of a card."""
 

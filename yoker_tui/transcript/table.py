@@ -1,10 +1,10 @@
 """A table as rows: columns that wrap to fit, or records where even that would not."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, zip_longest
 
+from yoker.record import Record
 from yoker_tui.transcript.markdown import inline
 from yoker_tui.transcript.rows import Row, Span, Spans, escape_spans, fair_shares, width_of, wrap
 
@@ -21,8 +21,7 @@ CACHED_LINES = 400  # A growing table is laid out for each frame, but its lines 
 Cells = tuple[Spans, ...]
 
 
-@dataclass(frozen=True)
-class MarkdownTable:
+class MarkdownTable(Record):
     text: str
 
     def rows(self, width: int) -> list[Row]:

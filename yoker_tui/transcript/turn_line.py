@@ -1,10 +1,10 @@
 """The line that ends a turn: what changed, how the last command went, and what it took."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 
 from yoker.events import TurnEndEvent
+from yoker.record import Record
 from yoker.text import counted
 from yoker_tui.text import compact_number, duration
 from yoker_tui.transcript.blocks import Block, PromptBlock
@@ -59,8 +59,7 @@ def _last_command(blocks: Sequence[Block]) -> Spans:
     return ()
 
 
-@dataclass(frozen=True)
-class Sides:
+class Sides(Record):
     """Text at the left and at the right of one row, or on rows of their own if that is too full."""
 
     left: Spans

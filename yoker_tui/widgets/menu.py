@@ -1,11 +1,11 @@
 """A list with one highlighted choice, narrowed by what the user types."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from textual import events
 from textual.message import Message
 
+from yoker.record import Record
 from yoker_tui.transcript.rows import Row, Spans, fit, width_of
 from yoker_tui.widgets.canvas import Canvas
 from yoker_tui.widgets.fuzzy import is_subsequence
@@ -13,8 +13,7 @@ from yoker_tui.widgets.fuzzy import is_subsequence
 ROOM_FOR_ASIDES = 36
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Record):
     """An entry of a menu. `aside` stands at the right edge, and `below` in a second row."""
 
     value: str

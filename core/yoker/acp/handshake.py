@@ -1,10 +1,10 @@
 """Answers `initialize`. It needs neither the SDK nor the hub, which take a second to load."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import yoker
 from yoker.acp.frames import INVALID_PARAMS, INVALID_REQUEST, Frames
+from yoker.record import Record
 
 PROTOCOL_VERSION = 1
 SETUP_METHOD = "setup"
@@ -17,8 +17,7 @@ CAPABILITIES = {
 }
 
 
-@dataclass(frozen=True)
-class Abilities:
+class Abilities(Record):
     """What the editor can do, of that which Yoker uses."""
 
     reads_files: bool

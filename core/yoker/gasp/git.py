@@ -1,18 +1,17 @@
 """Runs git on one folder, never on a repository around it, and with no hooks or signing."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from yoker.process.git import GitRunner
 from yoker.process.git_settings import safe_variables
+from yoker.record import Record
 
 SETTINGS = {"commit.gpgSign": "false", "core.autocrlf": "false"}
 DEFAULT_AUTHOR = {"user.name": "Yoker", "user.email": "yoker@localhost"}
 
 
-@dataclass(frozen=True)
-class GaspRepository:
+class GaspRepository(Record):
     """The git repository that holds an agent's recorded state."""
 
     root: Path

@@ -2,7 +2,6 @@
 
 import contextlib
 import socket
-from dataclasses import dataclass
 from os import getpid
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from pydantic import BaseModel
 from yoker.errors import StorageError
 from yoker.files import write_atomically
 from yoker.gasp.entries import new_id, now_ms
+from yoker.record import Record
 
 LIFETIME_MS = 600_000
 MAX_EMPTY_MS = 5000  # A writer fills its lease as soon as it has created the file.
@@ -27,8 +27,7 @@ class LeaseHolder(BaseModel):
     expires_at_ms: int
 
 
-@dataclass(frozen=True)
-class Lease:
+class Lease(Record):
     """The lease file of one repository."""
 
     path: Path

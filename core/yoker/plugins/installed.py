@@ -3,17 +3,16 @@
 import json
 import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 from yoker.config import Home
+from yoker.record import Record
 
 RECORD = "yoker-install.json"
 VERSION = 1
 
 
-@dataclass(frozen=True)
-class Installed:
+class Installed(Record):
     """A distribution, in a folder that also holds its dependencies."""
 
     folder: Path

@@ -6,7 +6,7 @@ import importlib
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,11 +19,11 @@ from yoker.errors import ConfigurationError
 from yoker.plugins.declaration import PluginManifest
 from yoker.plugins.manifest import Manifest, PluginTable, code_folder, read_contents
 from yoker.plugins.sources import Source
+from yoker.record import Record
 from yoker.tools import BUILTIN_TOOLS, Tool, tool
 
 
-@dataclass(frozen=True)
-class Package:
+class Package(Record):
     """A loaded package. Each of its tools is named `package__tool`."""
 
     name: str

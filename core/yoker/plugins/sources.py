@@ -7,7 +7,6 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -17,12 +16,12 @@ from yoker.errors import ConfigurationError, ValidationError
 from yoker.plugins.cloning import LOOKS_LIKE_URL, GitClone
 from yoker.plugins.copying import PackageCopy, walk
 from yoker.plugins.installed import make_importable
+from yoker.record import Record
 
 MAX_NAME_CHARACTERS = 30  # It starts each tool's name, of which providers take 64.
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Record):
     """The files of a package.
 
     `origin` is its URL, absolute path or module name. `root` is a private copy of it, or a

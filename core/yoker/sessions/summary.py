@@ -1,12 +1,11 @@
 """A saved session as a list shows it."""
 
-from dataclasses import dataclass
+from yoker.record import Record
 
 Snippet = tuple[tuple[str, bool], ...]  # These are the parts of a line, and whether each matches.
 
 
-@dataclass(frozen=True)
-class SavedSession:
+class SavedSession(Record):
     id: str
     title: str
     modified: float

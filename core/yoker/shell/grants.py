@@ -1,13 +1,12 @@
 """What one command may reach."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from yoker.permissions.commands import Access
+from yoker.record import Record
 
 
-@dataclass(frozen=True)
-class Grants:
+class Grants(Record):
     """A command's access, and the single paths that the user has opened to it."""
 
     access: Access

@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from yoker.permissions.commands import Access
+from yoker.record import Record
 from yoker.shell.grants import Grants
 
 # The second is what removing a protected path gives, and the third is macOS's word for both.
@@ -32,8 +33,7 @@ BEYOND_UNDO = (
 )
 
 
-@dataclass(frozen=True)
-class Obstacle:
+class Obstacle(Record):
     """What stopped a command. `grants` are the narrowest with which it would get past."""
 
     note: str  # This is for the model.
@@ -41,8 +41,7 @@ class Obstacle:
     grants: Grants | None = None
 
 
-@dataclass(frozen=True)
-class ObstacleFinder:
+class ObstacleFinder(Record):
     root: Path
     read_only: Sequence[Path]  # These are the workspace's protected paths.
     is_shown: Callable[[Path], bool]

@@ -5,8 +5,9 @@ import inspect
 import pathlib
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from yoker.cards import CallCard, ChangedFile, OutputTail, default_card, one_line
@@ -16,6 +17,7 @@ from yoker.permissions.addresses import check_url, public_only
 from yoker.permissions.modes import Effect
 from yoker.providers.base import ToolSpec
 from yoker.providers.calls import UNPARSED
+from yoker.record import Record
 from yoker.tools.annotations import DescribeCall, Path, Query, Text, Url, WritePath
 from yoker.tools.context import ToolContext
 from yoker.tools.parameters import is_listed, schema_of, text_mark
@@ -24,11 +26,12 @@ if TYPE_CHECKING:
     from yoker.tools.argument_model import Model
 
 MAX_QUERY_CHARACTERS = 500
+CHECKS_MODULE = "yoker.tools.argument_model"
+IDLE_SECONDS = 0.2  # By then, a request is on its way.
 CONTEXT_TYPES = (ToolContext, ToolContext | None)
 
 
-@dataclass(frozen=True)
-class ToolResult:
+class ToolResult(Record):
     """The answer of a tool that has more to say than a value. `summary` is for its card."""
 
     success: bool = True
@@ -53,6 +56,13 @@ class CallCancelledError(asyncio.CancelledError):
         super().__init__()
         self.transcript = transcript
         self.changed = changed
+
+
+@cache
+def load_checks_soon() -> None:
+    """Load what checks arguments while a model is awaited, so that no call and no key waits."""
+    loop = asyncio.get_running_loop()
+    loop.call_later(IDLE_SECONDS, loop.run_in_executor, None, import_module, CHECKS_MODULE)
 
 
 class Tool:

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from yoker.config.lua_scripts import ENTRY, PROJECT_FOLDER
 from yoker.files import from_home, read_user_file
 from yoker.plugins.lua.vm import LuaSource
+from yoker.record import Record
 
 
-@dataclass(frozen=True)
-class Scripts:
+class Scripts(Record):
     """The user's own Lua files, and the project's.
 
     `projects` holds the very text that the user trusted. Those files are never read again.

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from yoker.errors import ValidationError
 from yoker.messages import Image
 from yoker.providers.base import ToolSpec
+from yoker.record import Record
 from yoker.text import split_words
 
 
@@ -18,8 +19,7 @@ class Content(NamedTuple):
     images: tuple[Image, ...] = ()
 
 
-@dataclass(frozen=True)
-class McpPrompt:
+class McpPrompt(Record):
     """A server's prompt, which the user runs as a slash command."""
 
     name: str
@@ -55,8 +55,7 @@ class McpPrompt:
         return values
 
 
-@dataclass(frozen=True)
-class McpCatalog:
+class McpCatalog(Record):
     """All that a server lists. `resources` are URIs."""
 
     instructions: str = ""

@@ -1,16 +1,16 @@
 """What one command may reach."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from yoker.record import Record
 
 # It gets a host and a port, and returns whether the command may connect. The command waits.
 AskHost = Callable[[str, int], Awaitable[bool]]
 
 
-@dataclass(frozen=True)
-class Confinement:
+class Confinement(Record):
     """The paths that a command sees besides the system and its tools. All are real and absolute.
 
     Where two overlap, the deeper one counts. For the same path, the later field does.

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import h11
@@ -13,6 +12,7 @@ from yoker.network.hosts import authority, canonical_host
 from yoker.process.sandbox.routes import ProxyRefusal, Route
 from yoker.process.sandbox.streams import Stream, cancel, relay
 from yoker.process.sandbox.upstream import login_headers
+from yoker.record import Record
 
 OpenRoute = Callable[[str, str, int], Awaitable[Route]]  # It takes a scheme, a host and a port.
 
@@ -41,8 +41,7 @@ class HttpPeer:
             await self.stream.send(data)
 
 
-@dataclass(frozen=True)
-class Destination:
+class Destination(Record):
     """Where a request goes. `host_header` and `path` are as the client spelled them."""
 
     host: str

@@ -1,7 +1,6 @@
 """Makes the connection that a command asks its proxy for, once the user allows it."""
 
 import os
-from dataclasses import dataclass
 from http import HTTPStatus
 
 from yoker.errors import NetworkError
@@ -11,6 +10,7 @@ from yoker.process.sandbox.hosts import HostQuestions
 from yoker.process.sandbox.ports import PortBridge
 from yoker.process.sandbox.streams import Stream, connect
 from yoker.process.sandbox.upstream import connect_upstream
+from yoker.record import Record
 
 
 class ProxyRefusal(Exception):
@@ -21,8 +21,7 @@ class ProxyRefusal(Exception):
         self.status = HTTPStatus(status)
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(Record):
     """A connection to a host, or to the user's HTTP proxy if there is one."""
 
     stream: Stream

@@ -9,7 +9,8 @@ import os
 import socket
 import struct
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from yoker.record import Record
 
 # It takes the arguments of `socket.socket`, and makes a socket in one namespace.
 MakeSocket = Callable[..., socket.socket]
@@ -33,8 +34,7 @@ UNIX_REQUEST = struct.Struct("=BxxxI4xI8x")  # unix_diag_req
 UNIX_FILE = struct.Struct("=16xHHII")  # unix_diag_msg, and a first attribute with unix_diag_vfs.
 
 
-@dataclass(frozen=True)
-class TcpSocket:
+class TcpSocket(Record):
     """One end of a connection, or a listener, whose `peer_port` is 0."""
 
     address: str

@@ -6,10 +6,10 @@ import errno
 import resource
 import socket
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
 
 from yoker.network.hosts import LOOPBACKS
 from yoker.process.sandbox.socket_table import MakeSocket
+from yoker.record import Record
 
 READ_BYTES = 1 << 16
 ACCEPT_RETRY_SECONDS = 0.1
@@ -27,8 +27,7 @@ class Reader(asyncio.StreamReader):
         super().feed_eof()
 
 
-@dataclass(frozen=True)
-class Stream:
+class Stream(Record):
     """A connection. As a context manager it closes the connection."""
 
     reader: Reader

@@ -7,7 +7,6 @@ import hashlib
 import os
 import shutil
 from collections.abc import AsyncGenerator, AsyncIterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from yoker.files import make_private_folder
 from yoker.providers.http import bearer
 from yoker.providers.local.model_files import HubName, is_model
 from yoker.providers.local.progress import Progress, throttled
+from yoker.record import Record
 
 if TYPE_CHECKING:
     import httpx
@@ -26,8 +26,7 @@ HASH_STEP_BYTES = 2**23
 MAX_LISTING_BYTES = 50_000_000
 
 
-@dataclass(frozen=True)
-class Download:
+class Download(Record):
     """A file to fetch, which becomes the model local/<name>.
 
     `size` is in bytes. `sha256` is "" where the hub gives none.

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from yoker.errors import NotDownloadedError, ProviderError
+from yoker.record import Record
 
 DEFAULT_MODEL = "unsloth/Qwen3.5-4B-GGUF/Qwen3.5-4B-Q4_K_M.gguf"
 # These suit a laptop, and the best comes first.
@@ -21,8 +21,7 @@ HUB_NAME = re.compile(
 NO_WHOLE_MODEL = re.compile(r"mmproj|imatrix[^/-]*$|-\d{5}-of-\d{5}\.", re.I)
 
 
-@dataclass(frozen=True)
-class HubName:
+class HubName(Record):
     """A model's name on Hugging Face: a repository, with a quantization, a file or neither."""
 
     repo: str

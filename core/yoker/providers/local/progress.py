@@ -3,13 +3,13 @@
 import contextlib
 import time
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+
+from yoker.record import Record
 
 REPORT_SECONDS = 0.1
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Record):
     """One step of a download, in bytes. `total` is 0 while unknown. The last status is "done"."""
 
     status: str

@@ -6,11 +6,12 @@ It compares files and not commits, so neither side has to commit, and no index i
 import hashlib
 import os
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from yoker.errors import ValidationError
 from yoker.files import explained
+from yoker.record import Record
 from yoker.sessions.worktrees.git import FOLDER_MODE, NO_MODE, SUBMODULE_MODE, TreeChange, TreeGit
 from yoker.sessions.worktrees.record import WorktreeRecord
 from yoker.undo.checkpoints import Checkpoints
@@ -26,8 +27,7 @@ TOO_BIG = "It is over 50 MB. Commit it, and merge the branch with git."
 UNRESOLVED = "It still has conflict markers."
 
 
-@dataclass(frozen=True)
-class MergePlan:
+class MergePlan(Record):
     """What a merge, or the undoing of one, would do to the checkout."""
 
     files: list[FilePlan]

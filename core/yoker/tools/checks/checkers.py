@@ -7,9 +7,9 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from yoker.record import Record
 from yoker.text import without_colors
 from yoker.tools.checks.findings import Finding
 
@@ -39,8 +39,7 @@ def _eslint_report(output: str) -> Iterator[Row]:
                     yield str(file["filePath"]), int(one["line"]), f"{rule}{one['message']}"
 
 
-@dataclass(frozen=True)
-class Checker:
+class Checker(Record):
     name: str
     command: str
     suffixes: tuple[str, ...] = ("",)
@@ -93,8 +92,7 @@ CHECKERS = (
 )
 
 
-@dataclass(frozen=True)
-class ProjectChecker:
+class ProjectChecker(Record):
     """A checker, the folder that it runs in, and the command that starts it there."""
 
     checker: Checker

@@ -4,12 +4,13 @@ import asyncio
 import os
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from yoker.errors import PermissionViolationError, ToolError
 from yoker.permissions.attempt import CommandScope
 from yoker.permissions.modes import Effect
 from yoker.process.pinentry import away_from_terminal
+from yoker.record import Record
 from yoker.text import counted, decode, readable
 from yoker.tools.actions import Action
 from yoker.tools.context import ToolContext
@@ -41,8 +42,7 @@ HINTS = {
 }
 
 
-@dataclass(frozen=True)
-class GitPlan:
+class GitPlan(Record):
     """What an operation will do: stage `files`, and then run `command`.
 
     `extra_permission` names what a rule for the plain operation does not allow. `state` is what

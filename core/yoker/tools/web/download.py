@@ -5,7 +5,6 @@ import contextlib
 import os
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
 
 import httpx
 
@@ -14,6 +13,7 @@ from yoker.errors import NetworkError, ToolError
 from yoker.network.bodies import BodyRefusedError
 from yoker.network.client import RoutingTransport, known_cause, new_client, url_port, url_proxy
 from yoker.network.hosts import canonical_host, look_up
+from yoker.record import Record
 from yoker.tools.timeouts import PausableTimeout
 
 CONNECT_SECONDS = 8  # Then the next address is tried.
@@ -24,8 +24,7 @@ BINARY_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf", "appli
 RequireHost = Callable[[str, int], Awaitable[None]]
 
 
-@dataclass(frozen=True)
-class WebResponse:
+class WebResponse(Record):
     """A server's last answer. `body` is None if its type says that it is no text."""
 
     url: str
