@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from yoker.cards import one_line
@@ -23,7 +23,6 @@ SAME_WIDTH_UP_TO = 999  # Line numbers take three columns, so that most files li
 RANGE = re.compile(r"[-+](\d+),(\d+)")
 
 
-@dataclass(frozen=True, eq=False)
 class HunkHeading(Wrapper):
     hunk: int
 
@@ -60,11 +59,10 @@ def _rows_by_line(batch: Stacked | SideBySide, width: int) -> list[list[Row]]:
     return batch.rows_by_line(width)
 
 
-@dataclass(frozen=True, eq=False)
 class CommentPart(Wrapper):
     """A part of a comment, beside the bar that holds its parts together."""
 
-    placed: PlacedComment
+    placed: PlacedComment = field(compare=False)
 
     def rows(self, width: int) -> list[Row]:
         bar = ("┃ ", "muted" if self.placed.comment.is_sent else "warning")
