@@ -14,7 +14,7 @@ class Record:
     """
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
-    _compared: ClassVar["attrgetter[Any]"]
+    _compared: ClassVar[Any]  # It returns the values by which records compare.
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
