@@ -1,9 +1,20 @@
-"""Times `@` completion in 100,000 paths. Run it as a script; it prints a Markdown table."""
+"""Times `@` completion in 100,000 files: the matching alone, and then the keys in the app.
+
+Run it as `python tests/benchmarks/completion.py`. It prints Markdown tables.
+"""
 
 import random
+import shutil
 import statistics
+import sys
+import tempfile
 import time
+from pathlib import Path
 
+sys.path[0] = str(Path(__file__).parents[1])
+
+from benchmarks.app import app, timed
+from support.fake_model import FakeModel
 from yoker_tui.widgets.fuzzy import PathFinder
 
 PATHS = 100_000
@@ -36,8 +47,32 @@ def milliseconds(call, *arguments):
     return (time.perf_counter() - start) * 1000
 
 
-def main():
-    paths = repository(random.Random())
+def in_the_app(paths, home, url):
+    for path in [*paths, "tests/deep/down/quixotic.py"]:
+        file = home / "project" / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    figures = []
+    for _ in range(3):
+        shutil.rmtree(home / ".yoker", ignore_errors=True)  # The draft would come back.
+        with app(home, url) as terminal:
+            began = time.monotonic()
+            first = timed(terminal, "@", "third_party/", rest=False)
+            since = len(terminal.chunks)
+            keys = [timed(terminal, key, key, rest=False) for key in "quixo"]
+            while not terminal.drawn("quixotic", since):
+                keys.append(timed(terminal, "λ", "λ", rest=False))
+                terminal.send("\x7f")
+                time.sleep(0.05)
+            whole = time.monotonic() - began
+            figures.append([first, statistics.median(keys), max(keys), whole])
+    rows = ("The first list", "A key meanwhile, median", "The slowest key", "A list from all files")
+    print("\n| In the app | Median of three starts, ms |\n|---|---:|")
+    for row, times in zip(rows, zip(*figures, strict=True), strict=True):
+        print(f"| {row} | {statistics.median(times) * 1000:.0f} |")
+
+
+def matching(paths):
     finder = PathFinder(paths)
     longest = max(paths, key=len)
     cases = {
@@ -56,6 +91,13 @@ def main():
         runs = ([milliseconds(finder.find, query) for _ in range(5)] for query in queries)
         print(f"| {name} | {max(map(statistics.median, runs)):.1f} |")
     print(f"| Building the index, once | {milliseconds(PathFinder, paths):.0f} |")
+
+
+def main():
+    paths = repository(random.Random())
+    matching(paths)
+    with tempfile.TemporaryDirectory() as folder, FakeModel() as model:
+        in_the_app(paths, Path(folder).resolve(), model.url)
 
 
 if __name__ == "__main__":

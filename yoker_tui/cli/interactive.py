@@ -17,6 +17,8 @@ from yoker_tui.text import escape_controls
 
 # Textual reads these as it loads. Its frame timer sets the delay from a key to the screen.
 TEXTUAL_SETTINGS = {"TEXTUAL_FPS": "500", "ESCDELAY": "50"}
+# While a thread works, a key waits this long after each of its system calls. The default is 5 ms.
+SWITCH_SECONDS = 0.001
 
 
 def run_app(
@@ -41,6 +43,7 @@ def run_app(
     for name in added:
         del os.environ[name]
     patch_terminal_input()
+    sys.setswitchinterval(SWITCH_SECONDS)
     app = YokerApp(hub, session_options, ui, first, browse=browse)
 
     async def run() -> str | None:

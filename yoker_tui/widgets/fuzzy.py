@@ -8,6 +8,7 @@ the block with a few operations on such integers.
 import re
 import unicodedata
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import accumulate, islice, takewhile
@@ -37,9 +38,11 @@ class PathFinder:
     """Offers `paths`, and the folders they are in. Slow to build, so build it in a thread."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        ordered = sorted(_with_folders(paths))
-        ordered.sort(key=len)
-        ordered.sort(key=_depth)
+        # One sort of them all would keep the keys waiting, since it holds the interpreter's lock.
+        groups = defaultdict(list)
+        for path in _with_folders(paths):
+            groups[_depth(path), len(path)].append(path)
+        ordered = [path for key in sorted(groups) for path in sorted(groups[key])]
         self._top = sorted(takewhile(lambda path: not _depth(path), ordered), key=_listing_order)
         starts = range(0, len(ordered), BLOCK_PATHS)
         self._blocks = [_Block(ordered[start : start + BLOCK_PATHS]) for start in starts]
@@ -169,12 +172,14 @@ def _only_name(path: bytes) -> bytes:
     return path[path.rfind(b"/", 0, -1) + 1 :].rjust(len(path), b"\0")
 
 
-def _with_folders(paths: Iterable[str]) -> set[str]:
-    found = set(paths)
-    fresh = {path for path in found if "://" not in path}  # A resource's URI is in no folder.
-    while fresh := {path[: path.rfind("/", 0, -1) + 1] for path in fresh} - found:
-        found |= fresh
-    return found - {""}
+def _with_folders(paths: Iterable[str]) -> Iterator[str]:
+    seen = {""}
+    for path in paths:
+        while path not in seen:
+            seen.add(path)
+            yield path
+            if "://" not in path:  # A resource's URI is in no folder.
+                path = path[: path.rfind("/", 0, -1) + 1]
 
 
 def _depth(path: str) -> int:

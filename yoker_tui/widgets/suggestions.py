@@ -45,6 +45,7 @@ class Suggestions(Menu):
         self._loading = ""
         self._arguments: Sequence[str] = ()
         self._finder = PathFinder([])
+        self._indexed: Sequence[str] | None = None
 
     def update(self, before_cursor: str, is_whole_draft: bool, *, again: bool = False) -> None:
         if (before_cursor, is_whole_draft) == self._asked and not again:
@@ -94,7 +95,10 @@ class Suggestions(Menu):
         if not self._finder.find(""):
             self._finder = PathFinder(await self.source.paths(top_only=True))
             self.post_message(self.Loaded())
-        self._finder = await asyncio.to_thread(PathFinder, await self.source.paths())
+        paths = await self.source.paths()
+        if paths != self._indexed:
+            self._finder = await asyncio.to_thread(PathFinder, paths)
+            self._indexed = paths
 
     async def _load_arguments(self, command: str) -> None:
         self._arguments = await self.source.arguments_of(command)
