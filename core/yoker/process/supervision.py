@@ -43,7 +43,7 @@ async def supervise(
     """Pass each pipe's output to its listener until `child` exits, then close the pipes.
 
     If that takes over `seconds`, or this is cancelled, the child and its descendants are ended.
-    `pause_after` gets the CPU seconds that a read took, and returns how long that pipe is to rest.
+    `pause_after` gets the seconds that a read took, and returns how long that pipe is to rest.
     """
     loop = asyncio.get_running_loop()
     exited = _wait_in_thread(child)
@@ -55,10 +55,10 @@ async def supervise(
             loop.add_reader(pipe, relay, pipe)
 
     def relay(pipe: IO[bytes]) -> None:
-        began = time.thread_time()
+        began = time.monotonic()
         if data := os.read(pipe.fileno(), READ_BYTES):
             listeners[pipe](data)
-            if not exited.done() and (pause := pause_after(time.thread_time() - began)):
+            if not exited.done() and (pause := pause_after(time.monotonic() - began)):
                 loop.remove_reader(pipe)
                 loop.call_later(min(pause, MAX_PAUSE_SECONDS), listen, pipe)
         else:

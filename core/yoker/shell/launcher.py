@@ -23,7 +23,7 @@ from yoker.tools import ToolContext
 from yoker.undo.commands import CommandRecorder, Recording
 
 MAX_OFFLINE_BYTES = 5_000_000
-BACKGROUND_SHARE = 0.2  # The output of all background jobs gets this much of the event loop's time.
+BACKGROUND_SHARE = 0.1  # The output of all background jobs gets this much of the event loop's time.
 
 
 class Launcher:
