@@ -2,7 +2,7 @@
 
 Run it as `python tests/benchmarks/search.py`. It prints a Markdown table. The files are this
 Python's library and packages, repeated as hard links. The tools stop at 200 matches or 500
-entries, so ripgrep is timed twice: to its end, and stopped after as many lines.
+entries, and ripgrep is then stopped after as many lines.
 """
 
 import asyncio
@@ -56,13 +56,12 @@ def cases(rare):
         "A rare literal": rare,
         "A common word": "import",
         "A regex": r"def \w+_checksum\(",
-        "A regex that starts with a class": r"\w+Checksum\w*\(",
         "One of three words": f"{rare}|frobnicate|xyzzy_plugh",
-        "Case ignored": f"(?i){rare.upper()}",
-        "No match": f"no{rare}",
     }
     for name, pattern in patterns.items():
         yield name, search, {"pattern": pattern}, ["-n", "-e", pattern]
+    names = {"pattern": "import", "output_mode": "files_with_matches"}
+    yield "The files with a common word", search, names, ["-l", "import"]
     for name, glob in (("A rare glob", f"{rare[:9]}*.py"), ("A common glob", "*.py")):
         yield name, search, {"pattern": glob, "type": "filename"}, ["--files", "-g", glob]
     deep = {"pattern": f"{rare}*", "max_depth": 10}
@@ -82,19 +81,16 @@ def ripgrep(root, arguments, most):
 async def compare(root, tool, arguments, theirs):
     context = ToolContext(Workspace(root), Config().tools)
     own = []
-    whole = []
-    stopped = []
+    others = []
     for _ in range(RUNS):
         began = time.perf_counter()
         result = await tool(context, path=root, **arguments)
         own.append(time.perf_counter() - began)
+        most = result.result.count("\n") if result.summary.startswith("first") else None
         if RIPGREP:
-            whole.append(ripgrep(root, theirs, None))
-        if RIPGREP and result.summary.startswith("first"):
-            stopped.append(ripgrep(root, theirs, result.result.count("\n")))
-    cells = [f"{median(times) * 1000:.0f}" if times else "" for times in (own, whole, stopped)]
-    ratio = f"{median(own) / median(whole):.1f}" if whole else ""
-    return " | ".join([result.summary, *cells[:2], ratio, cells[2]])
+            others.append(ripgrep(root, theirs, most))
+    cells = [f"{median(times) * 1000:.0f}" if times else "" for times in (own, others)]
+    return " | ".join([result.summary, *cells])
 
 
 async def main():
@@ -102,15 +98,14 @@ async def main():
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
         print(f"{FILES:,} files, {make_tree(root, rare) / 1e6:.0f} MB\n")
-        print("| Files | Call | Found | Yoker, ms | ripgrep, ms | Ratio | ripgrep stopped, ms |")
-        print("|---|---|---|--:|--:|--:|--:|")
-        # The tools take the same way in all three, so the later ones get fewer calls.
+        print("| Files | Call | Found | Yoker, ms | ripgrep, ms |")
+        print("|---|---|---|--:|--:|")
+        # The tools take the same way in both, so the second gets fewer calls.
         for state, command, step in (
-            ("No repository", ["true"], 1),
-            ("Untracked", ["git", "init", "-q"], 7),
-            ("Tracked", ["git", "add", "--intent-to-add", "."], 7),
+            ("No repository", "true", 1),
+            ("Tracked", "git init -q && git add --intent-to-add .", 5),
         ):
-            subprocess.run(command, cwd=root, check=True)
+            subprocess.run(command, shell=True, cwd=root, check=True)
             for name, *case in list(cases(rare))[::step]:
                 print(f"| {state} | {name} | {await compare(root, *case)} |", flush=True)
 
