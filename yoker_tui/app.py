@@ -275,7 +275,8 @@ class YokerApp(TerminalApp, inherit_bindings=False):
         self.attempt(lambda: self.approvals.click(message.meaning, message.time))
 
     def on_header_bar_clicked(self, message: HeaderBar.Clicked) -> None:
-        self.tab_controller.switch(message.tab)
+        if message.tab in self.tabs.all:
+            self.tab_controller.switch(message.tab)
 
     async def _listen(self) -> None:
         with self.hub.subscribe() as inbox:

@@ -254,7 +254,11 @@ class Rig:
             await until(lambda: app.tab.transcript.box or (app.tab.title and not app.tab.activity))
         for step in scene.way:
             if callable(step):
-                await until(partial(step, app))
+                try:
+                    await until(partial(step, app))
+                except TimeoutError:
+                    rows = (strip.text for strip in app.screen._compositor.render_strips())
+                    pytest.fail("\n".join([f"It did not get to {name}:", *rows]))
             elif isinstance(step, str):
                 await self.use(app, [SELECT_ALL, paste(step), ENTER])
             else:
@@ -262,16 +266,19 @@ class Rig:
 
     async def come_back(self, app):
         """Press Esc until no dialog is open, or on its way."""
-        async with asyncio.timeout(30):
-            while app.return_code is None:
-                await asyncio.sleep(0.01)
-                is_working = any(worker.name == "guarded" for worker in app.workers)
-                if not app.key_order.waiting.empty():
-                    continue
+        async with asyncio.timeout(60):
+            while await self.catch_up(app):
                 if app.screen is not app.workbench:
                     await self.use(app, [ESC])
-                elif not is_working:
+                elif not any(worker.name == "guarded" for worker in app.workers):
                     return
+
+    async def catch_up(self, app):
+        """Wait until all keys have taken effect, and return whether the app still runs."""
+        last = inputs.Key("f20", None)
+        app._driver.process_message(last)
+        await until(lambda: last.is_forwarded or app.return_code is not None)
+        return app.return_code is None
 
 
 def play_scenes(server):

@@ -13,6 +13,7 @@ from support.app import User, app_on, using
 from support.daemon import running, tunnel
 from support.fake_model import FakeModel
 from support.monkey import paste
+from yoker.errors import ProviderError
 from yoker.hub.options import SessionOptions
 from yoker.providers import MockReply
 from yoker.providers.local.model_files import HubName
@@ -35,6 +36,19 @@ def test_a_paste_is_whole_wherever_the_reads_are_cut():
             got += parser.feed(rest[:cut])
             rest = rest[cut:]
         assert (len(got), got[0].text, got[1].key) == (2, text, "x")
+
+
+async def test_the_cursor_leaves_a_message_that_goes_back_into_the_draft():
+    fails = asyncio.Event()
+    async with using(MockReply(hold=fails, error=ProviderError("It is too big."))) as user:
+        await user.sends("go on")
+        await user.answers("Esc stop", "tab")
+        await user.sees("r retry")
+        fails.set()
+        await user.sees("It is too big.")
+        await user.is_idle()
+        await user.press("e")
+        assert user.draft == "go one"
 
 
 async def test_a_stall_of_the_app_is_no_pause_of_the_user(project):

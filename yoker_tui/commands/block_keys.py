@@ -43,5 +43,7 @@ class BlockKeys:
     def _prompt_of(self, block: Block) -> PromptBlock | None:
         """Return the user's message that `block` is, or answers."""
         blocks = self._tabs.current.transcript.blocks
+        if block not in blocks:  # It has left since the key was pressed.
+            return None
         earlier = reversed(blocks[: blocks.index(block) + 1])
         return next((other for other in earlier if isinstance(other, PromptBlock)), None)

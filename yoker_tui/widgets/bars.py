@@ -91,7 +91,7 @@ class HeaderBar(Canvas):
     _ends: Sequence[tuple[int, SessionState]] = ()
 
     def follow(self, tabs: Sequence[SessionState], current: SessionState) -> None:
-        self._tabs = tabs
+        self._tabs = tuple(tabs)  # A tab may close before the next frame.
         self._current = current
         self.repaint()
 

@@ -85,8 +85,8 @@ class BlockView(Canvas):
         return text
 
     def block_at(self, position: Position) -> Block:
-        blocks = self.viewport.blocks
-        # A block may have left since the last frame.
+        # A block may have left since the last frame, even the only one.
+        blocks = self.viewport.blocks or [Block()]
         return blocks[min(position.block, len(blocks) - 1)]
 
     def clicked(self, point: Point) -> None:

@@ -63,6 +63,10 @@ class TranscriptView(BlockView, can_focus=True):
             self._put_cursor(waiting)
         if self.cursor and transcript.plan and self.cursor is transcript.plan.reply:
             self._put_cursor(transcript.plan)
+        # A message that failed goes back into the draft, and a reply that is retried goes away.
+        if self.cursor and self.cursor not in transcript.blocks:
+            self._put_cursor(None)
+            self.post_message(self.Left())
         self.repaint()
 
     def await_next_question(self, answered: ApprovalRequestEvent) -> None:

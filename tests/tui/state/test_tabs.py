@@ -153,7 +153,7 @@ async def test_find_sees_what_came_since_the_last_key_and_stops_counting_at_a_th
         await user.answers("Find ", *"shi")
         await user.sees("0 matches")
         go_on.set()
-        await user.answers("ship ship", "p")
+        await user.answers("1.0k out", "p")
         await user.sees("1,000+ matches")
         await user.press("x")
         await user.sees("0 matches")
