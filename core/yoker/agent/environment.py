@@ -23,8 +23,8 @@ MAX_NAMED_FILES = 10
 STATUS = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--", ".")
 
 CONFINED = (
-    "bash runs in a sandbox: it writes only in the workspace and /tmp, cannot change .git, "
-    "and sees no secrets or home folder."
+    "bash runs in a sandbox: it writes only in the workspace and /tmp, cannot change .git "
+    "(so use mv and rm, not git mv or git rm), and sees no secrets or home folder."
 )
 READ_ONLY = "bash runs in a sandbox: the workspace is read-only for it, and only /tmp is not."
 IN_WORKTREE = "It is your own git worktree. The user merges it, so you need not commit."

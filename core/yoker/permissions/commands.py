@@ -13,6 +13,10 @@ WRITES_REPOSITORY = re.compile(
     r"git (?:add|am|checkout|cherry-pick|commit|fetch|merge|mv|pull|push|rebase|reset|restore"
     r"|revert|rm|switch|stash(?! list| show))(?: |$)"
 )
+STAGES = re.compile(r"git (?:add|mv|rm)(?: |$)")
+# With these, staging does more than a plain `mv` or `rm` and the git tool's `add` can.
+STAGES_SPECIALLY = re.compile(r"git -|git (?:add|mv|rm) (?!-[Aurqfv]+$|--(?:all|update)?$)-\S*$")
+FORCES_ADD = re.compile(r"git add -\w*f")
 MAKES_REPOSITORY = re.compile(r"git (?:init|clone)(?: |$)")
 
 
@@ -60,10 +64,21 @@ def written_paths(scope: CommandScope) -> list[str]:
 
 def writes_repository(scope: CommandScope) -> bool:
     """Return whether a command's words show that it writes in an existing `.git`."""
-    spellings = [rule.pattern for rule in scope.equivalents if rule.tool == "bash"]
-    spellings += scope.parts
+    spellings = _spellings(scope)
     is_new_repository = any(MAKES_REPOSITORY.match(spelling) for spelling in spellings)
     return not is_new_repository and any(map(WRITES_REPOSITORY.match, spellings))
+
+
+def only_stages(scope: CommandScope) -> bool:
+    """Return whether a command writes in `.git` only by a plain `git add`, `git mv` or `git rm`."""
+    spellings = _spellings(scope)
+    writes = list(filter(WRITES_REPOSITORY.match, spellings))
+    is_special = any(STAGES_SPECIALLY.match(each) or FORCES_ADD.match(each) for each in spellings)
+    return writes_repository(scope) and all(map(STAGES.match, writes)) and not is_special
+
+
+def _spellings(scope: CommandScope) -> list[str]:
+    return [*(rule.pattern for rule in scope.equivalents if rule.tool == "bash"), *scope.parts]
 
 
 def _needed_access(scope: CommandScope) -> Access:

@@ -8,14 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from yoker.cards import ChangedFile
-from yoker.errors import PermissionViolationError, StorageError
+from yoker.errors import PermissionViolationError, StorageError, ToolError
 from yoker.events import Emit
 from yoker.permissions import autostart
-from yoker.permissions.attempt import Attempt
+from yoker.permissions.attempt import Attempt, CommandScope
 from yoker.permissions.commands import (
     Access,
     attempt_for,
     choose_access,
+    only_stages,
     writes_repository,
     written_paths,
 )
@@ -42,6 +43,11 @@ from yoker.undo.recorder import Recorder
 
 FIRST_OUTPUT_SECONDS = 1
 WRITES_GIT = "Its git command writes in .git, so all of it needs to leave the sandbox."
+STAGE_OTHERWISE = (
+    "Nothing ran, as bash cannot change .git. Run it again with plain mv and rm and without "
+    "git add, and stage with the git tool's add. "
+    'Only if that will not do, pass access="unconfined", which asks the user.'
+)
 
 
 class Shell:
@@ -150,6 +156,9 @@ class Shell:
         may_write = is_auto or context.hook_allows
         access = choose_access(permissions, scope, request.access, may_write=may_write)
         if access is Access.UNCONFINED:
+            is_own_choice = request.access is Access.UNCONFINED or context.hook_allows
+            if is_auto and not is_own_choice and self._can_stage_unasked(unconfined, context):
+                raise ToolError(STAGE_OTHERWISE)
             reason = WRITES_GIT if writes_repository(scope) else UNCONFINED
             return access, replace(unconfined, reason=reason)
         attempt = attempt_for(access, scope)
@@ -158,6 +167,14 @@ class Shell:
                 attempt, effect=Effect.COMMAND, reason=_for_good(survey.unrecordable)
             )
         return access, attempt
+
+    def _can_stage_unasked(self, unconfined: Attempt, context: ToolContext) -> bool:
+        """Return whether the git tool would spare the user the question about this command."""
+        self._permissions.check_call(unconfined)  # A ban is the better answer.
+        git = context.config.git
+        has_add = git.enabled and (git.allowed_commands is None or "add" in git.allowed_commands)
+        would_ask = not self._permissions.has_rule_for(unconfined)
+        return has_add and would_ask and only_stages(unconfined.scope or CommandScope())
 
     async def _run(self, request: ShellRequest, access: Access, context: ToolContext) -> ToolResult:
         grants = Grants(access)

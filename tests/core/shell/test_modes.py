@@ -78,6 +78,28 @@ async def test_a_commit_asks_to_leave_the_sandbox_before_it_runs(sandbox, projec
     assert b"first" in subprocess.check_output(["git", "log", "--oneline"])
 
 
+@pytest.mark.parametrize(
+    "command", ["git mv README.md a && touch made", "git rm -rf src; ls", "git add -A -- . | cat"]
+)
+async def test_in_auto_staging_is_sent_to_the_git_tool_and_asks_nobody(sandbox, project, command):
+    outcome = await run(command, answer=True)
+    assert outcome.questions == []
+    assert "stage with the git tool" in outcome.text
+    assert not (project / "made").exists()
+    insisting = await run(command, {"access": "unconfined"}, answer=False)
+    assert len(insisting.questions) == 1
+
+
+@pytest.mark.parametrize("command", ["git rm --cached a", "git add -f a", "git -C sub add a"])
+async def test_staging_that_the_git_tool_cannot_do_asks(sandbox, command):
+    assert len((await run(command, answer=False)).questions) == 1
+
+
+async def test_a_rule_lets_staging_run_as_written(sandbox):
+    await run("git add README.md", allow=["unconfined(git add *)"])
+    assert subprocess.check_output(["git", "ls-files"]) == b"README.md\n"
+
+
 async def test_a_blocked_command_runs_again_only_on_the_users_word(sandbox, project, home):
     (project / "count.sh").write_text("echo ran >>count; touch ~/marker")
     refused = await run("sh count.sh", answer=False)
