@@ -76,10 +76,12 @@ async def _undo(session_options: "SessionOptions", id: str, options: argparse.Na
         has_clash = any(file.is_clash for file in chosen)
         if not (options.yes or has_clash or _is_confirmed()):
             return 1
-        await hub.send(commands.Reverse(id, reversal, preview.digest))
+        warning = await hub.send(commands.Reverse(id, reversal, preview.digest))
     finally:
         await hub.close()
     print("Done." if chosen else "Nothing was changed. The next undo goes on to the turn before.")
+    if warning:
+        print(escape_controls(warning))
     return 0
 
 

@@ -343,8 +343,8 @@ class PreviewReversal(SessionCommand[Preview]):
     reversal: Reversal
 
 
-class Reverse(SessionCommand[None]):
-    """Does what the preview with this digest showed, or else nothing."""
+class Reverse(SessionCommand[str]):
+    """Does what the preview with this digest showed, or else nothing. Returns a warning, or ""."""
 
     right = Right.WRITE
 

@@ -51,6 +51,20 @@ def committed(project):
     git("commit", "-m", "Start")
 
 
+async def test_an_undo_names_what_git_still_has_staged(project):
+    command = "git rm -q a.txt; echo new >new.txt; git add new.txt; echo more >>README.md"
+    async with session(project, calling("bash", command=command), "Done.") as app:
+        await app.say("one")
+        reversal = commands.Reversal("since", 0, ticked=("a.txt", "new.txt", "README.md"))
+        preview = await app.send(commands.PreviewReversal, reversal)
+        warning = await app.send(commands.Reverse, reversal, preview.digest)
+        assert "a.txt" in warning
+        assert "new.txt" in warning
+        assert "README.md" not in warning
+        preview = await app.send(commands.PreviewReversal, commands.Reversal("redo"))
+        assert await app.send(commands.Reverse, commands.Reversal("redo"), preview.digest) == ""
+
+
 async def test_each_scope_has_its_own_changes_and_each_turn_is_counted_on_resuming(project):
     async with session(project, *editing(2), *editing(14), *editing(26)) as app:
         await app.say("one")

@@ -119,7 +119,7 @@ async def revert_change(command: review.RevertChange, live: LiveSession) -> None
             raise ValidationError(f"No copy of {shown.path} is kept. Try /undo, or git.")
         plan = await asyncio.to_thread(session.undo.revert_plan, shown, command.hunks)
         await asyncio.to_thread(session.undo.apply, plan, max(session.context.ids, default=0))
-        tell_of_reversal(plan, live, is_part=plan.files[0].then != shown.then)
+        await tell_of_reversal(plan, live, is_part=plan.files[0].then != shown.then)
 
     # Stopping half-way would leave files changed, and the model without its note.
     await asyncio.shield(live.start("restoring", work, can_stop=False))

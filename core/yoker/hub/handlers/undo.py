@@ -20,6 +20,10 @@ from yoker.undo.file_plans import FilePlan
 from yoker.undo.plans import UndoPlan
 
 READ_AGAIN = "Read a file again before you edit it."
+STILL_STAGED = (
+    "Git still has another change to {} staged, which `git commit` would take. "
+    "`git add` brings that up to date."
+)
 
 
 async def preview_reversal(
@@ -37,7 +41,7 @@ async def preview_reversal(
     return await asyncio.to_thread(work)
 
 
-async def reverse(command: commands.Reverse, live: LiveSession) -> None:
+async def reverse(command: commands.Reverse, live: LiveSession) -> str:
     def work() -> UndoPlan:
         plan = _plan(command.reversal, live)
         if plan.digest != command.digest:
@@ -46,21 +50,30 @@ async def reverse(command: commands.Reverse, live: LiveSession) -> None:
         live.session.undo.apply(plan, latest)
         return plan
 
-    async def work_and_report() -> None:
+    async def work_and_report() -> str:
         await live.session.settle_commands()
         plan = await asyncio.to_thread(work)
+        warning = ""
         if plan.files:  # Otherwise the user has chosen to keep all that was uncertain.
-            tell_of_reversal(plan, live, is_part=command.reversal.hunks is not None)
+            warning = await tell_of_reversal(plan, live, is_part=command.reversal.hunks is not None)
         live.publish(undone_event(live.session.context))
+        return warning
 
     # Stopping half-way would leave files changed, and the model without its note.
-    await asyncio.shield(live.start("restoring", work_and_report, can_stop=False))
+    return await asyncio.shield(live.start("restoring", work_and_report, can_stop=False))
 
 
-def tell_of_reversal(plan: UndoPlan, live: LiveSession, *, is_part: bool) -> None:
+async def tell_of_reversal(plan: UndoPlan, live: LiveSession, *, is_part: bool) -> str:
+    """Tell the model and the user what was done. Return the warning among that, if any."""
+    from yoker.review.staged import staged_otherwise  # Git's libraries load when first needed.
+
+    staged = await staged_otherwise(live.session.tool_context, {file.path for file in plan.files})
+    warning = STILL_STAGED.format(list_names(staged)) if staged else ""
     verb = "Redid" if plan.kind == "redo" else "Undid"
     changes = f"{'part of ' if is_part else ''}the changes to {_names(plan.files)}."
+    changes = f"{changes} {warning}".strip()
     live.tell(f"The user {verb.lower()} {changes} {READ_AGAIN}", f"{verb} {changes}")
+    return warning
 
 
 async def net_changes(_: commands.NetChanges, live: LiveSession) -> list[FileDiff]:
