@@ -55,6 +55,10 @@ def _last_command(blocks: Sequence[Block]) -> Spans:
                 return (DOT, ("last command failed", "error"))
             if is_stale:
                 return (DOT, ("edited after the last command", "warning"))
+            # The status of `pytest | tail` or `pytest || true` says nothing of the tests.
+            command = str(card.call.arguments.get("command", ""))
+            if "||" in command or ("|" in command and "pipefail" not in command):
+                return ()
             return (DOT, ("last command passed", ""))
     return ()
 
