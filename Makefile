@@ -42,8 +42,9 @@ $(BIN)/pip:
 	@echo "Installing into .venv. The first time takes about a minute." >&2
 	$(PYTHON) -m venv .venv
 
+# Without --use-pep517, the pip of Debian 12 greets a new user with a warning about dkimpy.
 .venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
+	$(BIN)/python -m pip install -q --disable-pip-version-check --use-pep517 -e .
 	@$(FINISH_INSTALL)
 	@touch $@
 
@@ -54,6 +55,6 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
+	$(BIN)/python -m pip install -q --disable-pip-version-check --use-pep517 -e '.[dev]'
 	@$(FINISH_INSTALL)
 	@touch $@
