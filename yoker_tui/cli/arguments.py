@@ -122,6 +122,8 @@ def _parse_known(
         # argparse takes an unknown flag's value for a positional, and would blame that.
         if error.argument_name and not error.argument_name.startswith("-"):
             _refuse_unknown(parser, _unknown_flags(parser, flags))
+        if error.argument_name == "-c/--config":  # In Claude Code and opencode, -c continues.
+            parser.error(f"{error}. To go on with the latest session, use --continue")
         parser.error(str(error))
 
 

@@ -9,10 +9,12 @@ from yoker.agent.pending_call import PendingCall
 from yoker.approvals import Approver, Decision, ModeChangedError
 from yoker.errors import PermissionViolationError, StorageError, ValidationError
 from yoker.permissions.attempt import Attempt
+from yoker.permissions.modes import Effect
 from yoker.permissions.policy import Permissions, Question
 
 # These names in rules are rights of a command, and no tools.
 REFUSED_RIGHTS = {"unconfined": "Leaving the sandbox", "network": "A connection"}
+NO_SANDBOX = " It asks because there is no sandbox; `yoker doctor` says how to get one."
 
 
 @dataclass
@@ -107,8 +109,10 @@ def _how_to_allow(attempt: Attempt, question: Question) -> str:
     if question.least_mode is None:
         return f"{tool} was refused: a hook asks about it, and nobody is there to answer."
     rules = ", ".join(f"'{rule}'" for rule in question.rules or [tool])
+    # A command in a sandbox has a lesser effect, or else a reason for which it asks.
+    lacks_sandbox = tool == "bash" and attempt.effect is Effect.COMMAND and not attempt.reason
     return (
         f"{REFUSED_RIGHTS.get(tool, tool)} was refused, as nobody is there to approve it. "
         f"To let it run, pass --permission {question.least_mode}, "
-        f"or put allow = [{rules}] under [permissions]."
+        f"or put allow = [{rules}] under [permissions].{NO_SANDBOX if lacks_sandbox else ''}"
     )

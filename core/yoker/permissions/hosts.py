@@ -38,9 +38,12 @@ class HostGrants:
             self._permissions.check_call(attempt)
         return address in self._granted or any(map(self._permissions.has_rule_for, attempts))
 
-    async def ask_for_command(self, address: str, ask: Ask) -> None:
+    async def ask_for_command(self, address: str, ask: Ask, *, is_private: bool) -> None:
         """Ask the user, and raise if the answer is no."""
-        await ask(_attempt(address))
+        reason = f"It wants to connect to {address}, and waits for your answer."
+        if is_private:  # A bare number just after a yes to a name would be a riddle.
+            reason += " That is a private address, to which a name that you allowed may lead."
+        await ask(replace(_attempt(address), reason=reason))
         self._granted.add(address)
 
     async def require_for_reading(self, host: str, port: int, ask: Ask) -> None:
@@ -71,8 +74,7 @@ class HostGrants:
 
 def _attempt(address: str) -> Attempt:
     scope = CommandScope(parts=(address,), narrow_patterns=(address.replace("[", "[[]"),))
-    reason = f"It wants to connect to {address}, and waits for your answer."
-    return Attempt("network", Effect.COMMAND, (), scope, reason=reason)
+    return Attempt("network", Effect.COMMAND, (), scope)
 
 
 def _reason(host: str, address: str) -> str:

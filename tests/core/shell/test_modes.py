@@ -54,6 +54,13 @@ async def test_a_pipe_is_told_the_flag_that_would_let_it_write(sandbox):
     assert "--permission auto" in of_type(seen, events.NoticeEvent)[0].message
 
 
+async def test_a_pipe_is_told_that_it_has_no_sandbox():
+    agent, _, seen = agent_with(calling("bash", command="ls"), "Done.", mode="auto")
+    async with agent:
+        await agent.process("Go")
+    assert "there is no sandbox" in of_type(seen, events.NoticeEvent)[0].message
+
+
 async def test_a_bash_rule_lets_it_write_and_keeps_it_confined(sandbox, project, home):
     allow = ["bash(sh *)", "bash(touch *)"]
     (project / "both.sh").write_text("touch made; touch ~/escaped")
