@@ -158,7 +158,11 @@ class PreviewScreen(Proposal):
         )
         self._list.display = bool(uncertain)
         self._list_heading.display = bool(uncertain)
-        self.heading.show(((self._title, "bold"), (f"  {counted(len(chosen), 'file')}", "muted")))
+        # A turn's line counts no folders, and the two numbers should agree.
+        files_chosen = sum(not file.path.endswith("/") for file in chosen)
+        is_plain = files_chosen or not chosen
+        count = counted(files_chosen, "file") if is_plain else counted(len(chosen), "folder")
+        self.heading.show(((self._title, "bold"), (f"  {count}", "muted")))
         keys = {"Enter": "confirm" if chosen else "keep all", "Esc": "cancel"}
         if has_clash:
             keys = {"Esc": "close"}

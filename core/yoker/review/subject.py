@@ -1,5 +1,6 @@
 """Finds the request that led to some changes, for an undo's title and a commit's subject."""
 
+import re
 from collections.abc import Container, Mapping
 from textwrap import shorten
 
@@ -11,6 +12,7 @@ from yoker.review.scopes import turns_in_effect
 from yoker.text import title_of
 
 MAX_SUBJECT_CHARACTERS = 72
+COMMAND = re.compile(r"^/([\w:-]+)(?= |$)")  # `/fix-issue 12` is to read as "Fix issue 12".
 # These messages go on with an earlier request, and do not say what the work is.
 PLAN_ANSWERS = (ACCEPTED, ACCEPTED_AS_EDITED, RETURNED_AS_EDITED)
 FOLLOW_UPS = (OPENING, *PLAN_ANSWERS)
@@ -34,5 +36,6 @@ def subject_for(context: ContextManager, paths: Container[str]) -> str:
         # Comments are about earlier work, which need not be that of the request before them.
         if id in turns and not (chosen and message.content.startswith(OPENING)):
             chosen = request
-    subject = shorten(title_of(chosen), MAX_SUBJECT_CHARACTERS, placeholder="")
+    words = COMMAND.sub(lambda name: re.sub("[-_:]", " ", name[1]), title_of(chosen))
+    subject = shorten(words, MAX_SUBJECT_CHARACTERS, placeholder="")
     return subject[:1].upper() + subject[1:]

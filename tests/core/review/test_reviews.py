@@ -51,6 +51,12 @@ def committed(project):
     git("commit", "-m", "Start")
 
 
+async def test_a_commands_name_becomes_words_in_a_commits_subject(project):
+    async with session(project, *editing(2)) as app:
+        await app.say("/fix-issue 12")
+        assert (await app.send(review.DraftCommit, ("a.txt",))).message == "Fix issue 12"
+
+
 async def test_an_undo_names_what_git_still_has_staged(project):
     command = "git rm -q a.txt; echo new >new.txt; git add new.txt; echo more >>README.md"
     async with session(project, calling("bash", command=command), "Done.") as app:
