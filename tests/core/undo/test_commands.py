@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.agents import calling
+from support.agents import calling, until
 from support.driver import driving
 from support.forks import PYTHON
 from support.recording import commit_all, recorded, tree
@@ -307,3 +307,11 @@ async def test_a_journal_of_version_1_goes_on_in_version_2(project):
         await record.run("chmod +x x/y/new; touch x/more")
         record.take_back()
     assert tree(project) == before
+
+
+async def test_in_a_big_repository_the_snapshot_begins_as_the_user_types(project, home):
+    make(project, *(f"{'long' * 50}/{number}" for number in range(800)))
+    commit_all(project)
+    async with driving(project, mode=Mode.AUTO) as app:
+        await app.send(commands.WarmUp)
+        await until(lambda: any(home.glob(".yoker/*/*/snapshots/0.sqlite")))
