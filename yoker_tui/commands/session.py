@@ -145,7 +145,7 @@ async def leave(front: Frontend, _: str) -> None:
 
 SESSION_COMMANDS: tuple[SlashCommand[Frontend], ...] = (
     SlashCommand("help", "List the commands and keys", show_help),
-    SlashCommand("new", "Start a new session", new, f"[{WORKTREE} [name]]", "ctrl+n"),
+    SlashCommand("new", "Start a new session", new, f"[{WORKTREE}]", "ctrl+n"),
     SlashCommand("model", "Switch the model", model, "[name]", choices=model_choices),
     SlashCommand(
         "think", "Let the model think, or set how hard", think, "[on|off]", choices=thinking_choices

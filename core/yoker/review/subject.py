@@ -1,15 +1,15 @@
 """Finds the request that led to some changes, for an undo's title and a commit's subject."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from textwrap import shorten
 
 from yoker.approvals import ACCEPTED, ACCEPTED_AS_EDITED, RETURNED_AS_EDITED
-from yoker.context import ContextManager
 from yoker.messages import Message
 from yoker.review.comments import OPENING
 from yoker.review.scopes import turns_in_effect
 from yoker.text import title_of
+from yoker.undo.checkpoints import Checkpoints
 
 MAX_SUBJECT_CHARACTERS = 72
 COMMAND = re.compile(r"^/([\w:-]+)(?= |$)")  # `/fix-issue 12` is to read as "Fix issue 12".
@@ -25,12 +25,14 @@ def request_behind(prompts: Mapping[int, Message], turn: int) -> str:
     return next(requests, "") if turn in prompts else ""
 
 
-def subject_for(context: ContextManager, paths: Container[str]) -> str:
+def subject_for(
+    paths: Container[str], checkpoints: Checkpoints, ids: Sequence[int], messages: Sequence[Message]
+) -> str:
     """Return the start of the latest request that changed any of these files."""
-    turns = turns_in_effect(context.checkpoints, paths)
+    turns = turns_in_effect(checkpoints, paths)
     request = ""
     chosen = ""
-    for id, message in zip(context.ids, context.messages, strict=True):
+    for id, message in zip(ids, messages, strict=True):
         if message.starts_turn and not message.content.startswith(FOLLOW_UPS):
             request = message.content
         # Comments are about earlier work, which need not be that of the request before them.

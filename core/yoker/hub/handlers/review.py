@@ -132,7 +132,9 @@ async def draft_commit(command: review.DraftCommit, live: LiveSession) -> review
     if not files:
         raise ValidationError("There is nothing to commit: git has these files, or ignores them.")
     branch = current_branch(live.session.workspace.root)
-    subject = subject_for(live.session.context, {file.path for file in files})
+    context = live.session.context
+    shown = {file.path for file in files}
+    subject = subject_for(shown, context.checkpoints, context.ids, context.messages)
     if not subject:
         from yoker.sessions.worktrees.record import merged_subject
 

@@ -82,7 +82,7 @@ async def merge(command: commands.Merge, live: LiveSession) -> None:
             raise ValidationError("The worktree has nothing new to merge.")
         record = load(folder)
         paths = {journal_name(record.workspace, f"{record.top}/{file.path}") for file in plan.files}
-        subject = subject_for(context, paths)
+        subject = subject_for(paths, context.checkpoints, context.ids, context.messages)
         writing.merge(folder, plan, max(context.checkpoints.steps, default=-1), subject)
         return f"Merged {names} into your checkout, uncommitted. /undo takes it back."
 
