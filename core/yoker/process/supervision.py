@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import IO, Any
 
+from yoker.process.family import with_descendants
 from yoker.process.program import GRACE_SECONDS, Child, signal_groups
 from yoker.record import Record
 
@@ -88,10 +89,9 @@ def listening_ports(pid: int) -> set[int]:
     import psutil
 
     ports: set[int] = set()
-    with contextlib.suppress(psutil.Error):
-        leader = psutil.Process(pid)
-        for process in (leader, *leader.children(recursive=True)):
-            sockets = process.net_connections("tcp")
+    for member in with_descendants(pid):
+        with contextlib.suppress(psutil.Error):
+            sockets = psutil.Process(member).net_connections("tcp")
             ports.update(each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN)
     return ports
 

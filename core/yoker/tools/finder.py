@@ -261,8 +261,8 @@ async def _grep(
 ) -> AsyncGenerator[list[FoundLine], None]:
     pattern = query.pattern
     regex = f"(*ANYCRLF){pattern}" if "$" in pattern else pattern  # So `$` stops at a CR.
-    lines = ["--line-number", "--column", f"-C{query.context_lines}"]
-    form = ["--no-color", "--no-full-name", "-z", "-I", *(["--count"] if query.counts else lines)]
+    places = ["--line-number", "--column", f"-C{query.context_lines}"]
+    form = ["--no-color", "--no-full-name", "-z", "-I", *(["--count"] if query.counts else places)]
     command = ["grep", "--no-index", *form, "-P", "-e", regex, *scope]
     records = git_records(top, folder, command, b"\n", max_bytes=max_bytes)
     async with contextlib.aclosing(records):

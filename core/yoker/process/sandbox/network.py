@@ -9,6 +9,7 @@ from pathlib import Path
 
 from yoker.errors import ToolError
 from yoker.network.hosts import LOCALHOST
+from yoker.process.family import with_descendants
 from yoker.process.sandbox.confinement import AskHost
 from yoker.process.sandbox.hosts import HostQuestions
 from yoker.process.sandbox.namespace import NetworkNamespace
@@ -78,7 +79,7 @@ class SessionNetwork:
         """Return the TCP ports on which this process and its descendants listen."""
         if not self._bridge:
             return []
-        inodes = socket_inodes(pid)
+        inodes = socket_inodes(with_descendants(pid))
         return sorted(
             {each.port for each in self._bridge.inside.listeners() if each.inode in inodes}
         )

@@ -3,24 +3,22 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterable
 
 import psutil
 
 
-def socket_inodes(pid: int) -> set[int]:
-    """Return the sockets that this process and its descendants have open."""
-    try:
-        descendants = [child.pid for child in psutil.Process(pid).children(recursive=True)]
-    except psutil.Error:
-        return set()
-    return {inode for each in (pid, *descendants) for inode in _own_sockets(each)}
+def socket_inodes(pids: Iterable[int]) -> set[int]:
+    """Return the sockets that these processes have open."""
+    return {inode for pid in pids for inode in _own_sockets(pid)}
 
 
 def environment_of_owner(inodes: set[int]) -> dict[str, str]:
     """Return the variables with which Yoker started the command that has one of these sockets."""
     for child in psutil.Process().children():
-        if inodes & socket_inodes(child.pid):
-            with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error):
+            family = (child, *child.children(recursive=True))
+            if inodes & socket_inodes(process.pid for process in family):
                 return dict(child.environ())
     return {}
 
