@@ -81,9 +81,11 @@ class Contents:
                     pack = files.enter_context(open(path, "wb", opener=open_private))  # noqa: SIM115
                 compressed = zlib.compress(content, 1)
                 pack.write(HEADER.pack(bytes.fromhex(name), len(compressed)))
-                self._packed[name] = PackedAt(path, pack.tell(), len(compressed))
-                added.append(name)
+                place = PackedAt(path, pack.tell(), len(compressed))
                 pack.write(compressed)
+                pack.flush()  # An undo of a move reads it again before the pack is closed.
+                self._packed[name] = place
+                added.append(name)
                 self._written_bytes += len(compressed)
 
         try:
