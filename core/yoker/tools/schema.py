@@ -1,6 +1,7 @@
 """A tool is an annotated function: its schema and its argument checks come from the signature."""
 
 import asyncio
+import contextlib
 import inspect
 import pathlib
 import re
@@ -62,7 +63,13 @@ class CallCancelledError(asyncio.CancelledError):
 def load_checks_soon() -> None:
     """Load what checks arguments while a model is awaited, so that no call and no key waits."""
     loop = asyncio.get_running_loop()
-    loop.call_later(IDLE_SECONDS, loop.run_in_executor, None, import_module, CHECKS_MODULE)
+
+    def load() -> None:
+        # After a short run, the time may come while the loop shuts its executor down.
+        with contextlib.suppress(RuntimeError):
+            loop.run_in_executor(None, import_module, CHECKS_MODULE)
+
+    loop.call_later(IDLE_SECONDS, load)
 
 
 class Tool:
