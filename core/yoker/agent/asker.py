@@ -3,6 +3,7 @@
 import contextlib
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from yoker import events
 from yoker.agent.pending_call import PendingCall
@@ -11,6 +12,7 @@ from yoker.errors import PermissionViolationError, StorageError, ValidationError
 from yoker.permissions.attempt import Attempt
 from yoker.permissions.modes import Effect
 from yoker.permissions.policy import Permissions, Question
+from yoker.permissions.workspace import Workspace
 
 # These names in rules are rights of a command, and no tools.
 REFUSED_RIGHTS = {"unconfined": "Leaving the sandbox", "network": "A connection"}
@@ -54,6 +56,7 @@ class Asker:
             await self.emit(events.NoticeEvent(_how_to_allow(attempt, question)))
             raise PermissionViolationError(
                 f"This needs the user's approval, and nobody is there to ask. {question.reason}"
+                + _guess_inside(attempt, self.permissions.workspace)
             )
         call = pending.call
         action = pending.action if pending.task is None else None
@@ -102,6 +105,15 @@ class Asker:
                 verdict = self.permissions.judge(attempt)
                 if not isinstance(verdict, Question):
                     return verdict
+
+
+def _guess_inside(attempt: Attempt, workspace: Workspace) -> str:
+    """Name the workspace's own file that an outside path may mean. Models miscopy long paths."""
+    for path in filter(os.path.isabs, attempt.paths):
+        meant = workspace.likely_name(Path(path))
+        if (workspace.root / meant).is_file() and not workspace.is_hidden(meant):
+            return f' Did you mean path "{meant}"?'
+    return ""
 
 
 def _how_to_allow(attempt: Attempt, question: Question) -> str:

@@ -187,6 +187,13 @@ class Workspace:
             )
         return path
 
+    def likely_name(self, path: Path) -> str:
+        """Return the longest end of `path` whose folder is one of the workspace's."""
+        ends = (Path(*path.parts[start:]) for start in range(1, len(path.parts)))
+        return next(
+            (end.as_posix() for end in ends if (self.root / end.parent).is_dir()), path.name
+        )
+
     def relative(self, path: Path) -> str:
         """Return the name that a tool shows. A file outside the root keeps its whole path."""
         if is_within(path, self.root):

@@ -14,7 +14,7 @@ LINE_NUMBER = re.compile(r"^ *(\d{1,9})\t", re.MULTILINE)
 def require_text_file(path: Path, context: ToolContext) -> None:
     name = context.workspace.relative(path)
     if not path.exists():
-        meant = _inside_workspace(path, context)
+        meant = context.workspace.likely_name(path)
         if meant != name and (context.workspace.root / meant).is_file():
             raise ToolError(f"{name} does not exist. Did you mean {meant}?")
         raise ToolError(f"{name} does not exist. Use list or search to find the right path.")
@@ -53,7 +53,7 @@ def require_real_place(path: Path, context: ToolContext) -> None:
     if not context.workspace.holds(path) and not path.parent.exists():
         raise ToolError(
             f"{path.parent} does not exist, and is outside the workspace. "
-            f'Did you mean path "{_inside_workspace(path, context)}"? '
+            f'Did you mean path "{context.workspace.likely_name(path)}"? '
             "If not, create the folder first."
         )
 
@@ -71,13 +71,6 @@ def refuse_line_numbers(path: Path, text: str, new: str) -> None:
             "The new text has read's line numbers in it, which are no part of the file. "
             "Send it without the number and the tab that start each line."
         )
-
-
-def _inside_workspace(path: Path, context: ToolContext) -> str:
-    """Return the longest end of `path` whose folder is one of the workspace's."""
-    ends = (Path(*path.parts[start:]) for start in range(1, len(path.parts)))
-    root = context.workspace.root
-    return next((end.as_posix() for end in ends if (root / end.parent).is_dir()), path.name)
 
 
 def _require_read_if_outside(path: Path, context: ToolContext) -> None:

@@ -71,6 +71,15 @@ async def test_a_link_that_poses_as_a_dependency_opens_nothing(project, home):
     assert await statuses(*calls) == "denied denied denied"
 
 
+async def test_a_refused_path_leads_to_the_workspaces_file_of_that_name(home):
+    calls = [calling("write", path=str(home / name), content="") for name in ("README.md", "new")]
+    agent, _ = scripted(*calls, "ok", permission="auto")
+    await agent.process("go")
+    same_name, other = results(agent)
+    assert same_name.content.endswith('outside the workspace. Did you mean path "README.md"?')
+    assert other.content.endswith("outside the workspace.")
+
+
 @pytest.mark.parametrize("mode", ["plan", "normal", "auto"])
 async def test_another_path_is_refused_with_advice_that_works(home, mode):
     notes = put(home / "notes/plan [1].txt")
