@@ -2,7 +2,8 @@
 
 Run it as `python tests/benchmarks/features.py`. It prints a Markdown table. A first argument such
 as 10 makes every input that many times bigger, and further ones pick the interfaces. Each figure
-is the quicker of two calls on different inputs, from one request to the next.
+is the quicker of two calls on different inputs, from one request to the next. A page is fetched
+once, and its limit is raised from 5 MB to 10.
 """
 
 import functools
@@ -129,7 +130,8 @@ def tools(home, scale):
     pages = functools.partial(web, url=f"http://{address}")
     calls = []
     for work in (patches, checked_edits, notebook, secrets, plan, pages, images):
-        for folder in (project / "one", project / "two"):
+        for name in ("one",) if work is pages else ("one", "two"):
+            folder = project / name
             folder.mkdir(exist_ok=True)
             calls += work(folder, scale)
     config = f'permissions.allow = ["network({address})"]\ntools.fetch.max_size_kb = 10000'
