@@ -190,9 +190,8 @@ class Invocation:
 
     def options(self, names: str) -> list[str]:
         """Return the words that set one of these options: in full, shortened or combined."""
-        return [
-            word for word in self._rest if any(_sets_option(word, name) for name in names.split())
-        ]
+        dashed = (word for word in self._rest if word.startswith("-"))
+        return [word for word in dashed if any(_sets_option(word, name) for name in names.split())]
 
     def named_files(self) -> list[str]:
         """Return the words that may name a file: all but text to print, search for or commit."""
