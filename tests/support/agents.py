@@ -53,9 +53,11 @@ def chunked(text, rng):
 
 
 async def until(condition):
+    delay = 0.003
     async with asyncio.timeout(30):
         while not condition():
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(delay)
+            delay = min(delay * 1.2, 0.05)  # Some conditions are costly, such as a whole screen.
 
 
 @contextlib.contextmanager

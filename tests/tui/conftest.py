@@ -2,6 +2,7 @@ import inspect
 import os
 
 import pytest
+from textual.css.stylesheet import Stylesheet
 
 from support.app import is_attached
 
@@ -11,6 +12,24 @@ def pytest_generate_tests(metafunc):
     if hasattr(metafunc.module, "using") and inspect.iscoroutinefunction(metafunc.function):
         attached = pytest.param(True, id="attached", marks=pytest.mark.attached)
         metafunc.parametrize("attached", [pytest.param(False, id="own"), attached], indirect=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def parsed_styles():
+    """Textual keeps what it has parsed for one app. Here, all the apps with one theme share it."""
+    parse = Stylesheet._parse_rules
+    by_theme = {}
+
+    def parse_once(stylesheet, *arguments, **options):
+        parsed = by_theme.setdefault(frozenset(stylesheet._variables.items()), {})
+        key = (*arguments, *options.items())
+        if key not in parsed:
+            parsed[key] = parse(stylesheet, *arguments, **options)
+        return parsed[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Stylesheet, "_parse_rules", parse_once)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -8,6 +8,7 @@ import pytest
 from support.commands import verdict
 from yoker.permissions.shell.analysis import analyse
 from yoker.permissions.shell.syntax import parse
+from yoker.permissions.workspace import Workspace
 
 
 @pytest.mark.parametrize(
@@ -98,17 +99,18 @@ command_not_found_handle() {
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_complete_parts_are_all_that_bash_does(seed, tmp_path):
+def test_complete_parts_are_all_that_bash_does(seed, project, tmp_path):
     chance = random.Random(seed)
     folder = tmp_path / "empty"
     log = tmp_path / "log"
     folder.mkdir()
+    workspace = Workspace(project)
     checked = 0
     while checked < 150:
         command = chance.choice(["a", "a", "V=1 a", "V="]) + "".join(
             chance.choices(PIECES, k=chance.randint(1, 9))
         )
-        analysis = analyse(command)
+        analysis = analyse(command, workspace)
         if not analysis.is_complete:
             continue
         checked += 1

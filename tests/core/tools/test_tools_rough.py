@@ -23,6 +23,7 @@ from yoker.context import BasicPersistenceContextManager
 from yoker.errors import ConfigurationError, StorageError, ToolError
 from yoker.hub.commands import ListFiles
 from yoker.permissions.shell.analysis import analyse
+from yoker.permissions.workspace import Workspace
 from yoker.tools import update
 
 SCALE = int(os.environ.get("YOKER_TEST_SCALE", "1"))
@@ -58,8 +59,9 @@ async def test_no_call_written_as_text_spoils_the_session(server, tmp_path):
     assert not BasicPersistenceContextManager(tmp_path, "s").open(tmp_path)  # No line is damaged.
 
 
-def test_any_shell_text_is_analysed_or_refused():
+def test_any_shell_text_is_analysed_or_refused(project):
     rng = random.Random(2)
+    workspace = Workspace(project)
     scripts = [
         *("for a in 1 2; do echo $a; done", "cat <<E | b\n$(c)\nE", "a=1 b=(1 2) c >d 2>&1 e"),
         *("case $a in b) c;; esac", "f() { a; }; ! f && (b) >c", "[[ -f a ]] || a <(b) <<<c"),
@@ -68,7 +70,7 @@ def test_any_shell_text_is_analysed_or_refused():
     pieces = [*" \n\t\r'\"\\`$(){}<>|&;#=!é", "<<", "$((", "${", "\\\n", "\ufeff", "東", *scripts]
     for _ in range(3000 * SCALE):
         command = mutated(rng, rng.choice(scripts), pieces)
-        analysis = analyse(command)
+        analysis = analyse(command, workspace)
         assert analysis.parts or not analysis.is_complete, command
     for opening in ("(", "$(", "a|", '"$(', "eval ", "nice ", "{ ", "a >b ", "\\\n"):
         try:

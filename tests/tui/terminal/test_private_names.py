@@ -51,6 +51,7 @@ def is_on_self(attribute):
     return isinstance(attribute.value, ast.Name) and attribute.value.id in ("self", "cls")
 
 
+@functools.cache
 def private_members(class_node):
     """Return the private names that a class defines, or uses on `self`."""
     names = set()
@@ -59,7 +60,7 @@ def private_members(class_node):
             names.add(node.attr)
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             names.add(node.name)
-    return set(filter(is_private, names))
+    return frozenset(filter(is_private, names))
 
 
 @functools.cache
