@@ -20,14 +20,16 @@ SERVICE_SETTINGS = ("_API_KEY", "_BASE_URL", "_API_BASE", "_AUTH_TOKEN")
 DISCOVERY = ("OLLAMA_HOST", "YOKER_LMSTUDIO_URL", "YOKER_LLAMACPP_URL")
 
 
-def pytest_sessionstart():
-    gc.disable()  # Imports make no garbage.
-
-
-def pytest_collection_finish():
-    gc.freeze()
-    gc.set_threshold(YOUNG_OBJECTS)
-    gc.enable()
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector away from all that is imported, as the command does."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
+        gc.enable()
 
 
 @pytest.fixture(scope="session", autouse=True)
