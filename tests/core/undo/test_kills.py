@@ -5,19 +5,17 @@ import random
 import subprocess
 import time
 
-import psutil
 import pytest
 
 from support.agents import until
 from support.driver import driving
 from support.fake_model import Reply
 from support.forks import PYTHON, YOKER
-from support.recording import commit_all, tree
+from support.kills import NAMES, WORK, fill, running_in, with_unsaved_work
+from support.recording import tree
 from yoker.hub import commands
 
 SCALE = int(os.environ.get("YOKER_TEST_SCALE", "1"))  # 50 gives 200 moments.
-NAMES = [f"part{number % 6}/file{number}" for number in range(150)]
-WORK = "sed -i s/old/new/ part[0-3]/*; rm -r part4; mv part5 moved; chmod 700 part0/*"
 MERGE = """
 import asyncio, sys
 from pathlib import Path
@@ -39,10 +37,7 @@ def kill(request, project, home, tmp_path_factory, monkeypatch):
     """Runs a program, and kills it at a seeded moment within `seconds` after `has_begun` holds."""
     rng = random.Random(request.node.name)
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("left")))  # A kill leaves its /tmp.
-    for name in NAMES:
-        (project / name).parent.mkdir(exist_ok=True)
-        (project / name).write_text(f"old {name}\n")
-    commit_all(project)
+    fill(project)
 
     async def run(command, has_begun, seconds):
         with subprocess.Popen(command, stdin=subprocess.DEVNULL) as process:
@@ -57,29 +52,9 @@ def kill(request, project, home, tmp_path_factory, monkeypatch):
     return run
 
 
-def running_in(home):
-    """Return the other processes that have this home, or work in it."""
-    return [
-        process
-        for process in psutil.process_iter(["environ", "cwd"])
-        if process.pid != os.getpid()
-        and (
-            (process.info["environ"] or {}).get("HOME") == str(home)
-            or f"{process.info['cwd']}/".startswith(f"{home}/")
-        )
-    ]
-
-
 def working(server, command=WORK):
     server.script = [Reply(calls=[("bash", {"command": command})]), Reply("Done.")]
     return ["-p", "Go", "--permission", "auto"]
-
-
-def with_unsaved_work(project):
-    """Give some files bytes that git does not have, and return the tree."""
-    for name in NAMES[::5]:
-        (project / name).write_text(f"old, and the only copy of {name}\n")
-    return tree(project)
 
 
 async def test_in_the_first_snapshot(kill, sandbox, project, home, server, yoker):
