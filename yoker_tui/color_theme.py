@@ -13,6 +13,7 @@ from rich.style import Style
 from textual.strip import Strip
 from textual.theme import Theme
 
+from yoker.config.toml_text import load_toml
 from yoker.errors import ConfigurationError
 from yoker.files import read_user_file
 from yoker_tui.text import escape_controls
@@ -130,7 +131,7 @@ def _add_user_themes(folder: Path, color_themes: dict[str, ColorTheme]) -> list[
     def add(name: str) -> None:
         path = waiting.pop(name)
         try:
-            theme = _lowered(tomllib.loads(read_user_file(path)))
+            theme = _lowered(load_toml(read_user_file(path)))
             usual_base = "light" if theme.get("dark") is False else "dark"
             if name in color_themes:
                 usual_base = name

@@ -12,6 +12,7 @@ from typing import Any, get_origin
 from yoker.config.mcp_spellings import respelled
 from yoker.config.protections import CUMULATIVE, refuse_if_protective, translated
 from yoker.config.setting_keys import Key, fields, flatten, follow
+from yoker.config.toml_text import load_toml
 from yoker.config.typos import suggestion
 from yoker.errors import ConfigurationError
 from yoker.files import read_user_file
@@ -57,7 +58,7 @@ def parse_toml(text: str, path: Path | str) -> dict[Key, Any]:
     """Return the values in a TOML text, by key."""
     try:
         # Real files hold `api_key = ""` for "not set". The line end lets an error name its line.
-        values = {key: value for key, value in flatten(tomllib.loads(text + "\n")) if value != ""}
+        values = {key: value for key, value in flatten(load_toml(text + "\n")) if value != ""}
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         step = "Mend that line."
         if '"mcpServers"' in text:

@@ -150,6 +150,7 @@ def test_a_manifest_as_people_save_it(home):
 @pytest.mark.parametrize(
     ("text", "told"),
     [
+        ("a." * 200 + "a = 1", "a key has over 100 parts"),
         ('[run]\nprompt = "a', r"town/agent.toml is not valid TOML.*line 2"),
         ('[run]\npromt = "a"', "did you mean prompt"),
         ("[run]\nprompt = 3", "prompt is wrong"),

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+from yoker.config.toml_text import load_toml
 from yoker.text import BOM, decode, encode
 from yoker.tools.checks.findings import Finding, UncheckedEdit
 
@@ -72,7 +73,7 @@ def _json(text: str) -> Problem | None:
 
 def _toml(text: str) -> Problem | None:
     try:
-        tomllib.loads(text)
+        load_toml(text)
     except tomllib.TOMLDecodeError as error:
         message, _, place = str(error).rpartition(" (at ")
         line = re.match(r"line (\d+)", place)
