@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 # The original Yoker and Claude Code have these names for our tools.
 RENAMED_TOOLS = {"webfetch": "fetch", "websearch": "web_search"}
+LOOPBACK = re.compile(r"^(?:127\.0\.0\.1|0\.0\.0\.0|\[::1?\]|::1)(?=:[\d*]+$|$)")
 
 
 class Rule(NamedTuple):
@@ -21,7 +22,9 @@ class Rule(NamedTuple):
             raise ValueError('write a rule as "tool" or "tool(pattern)"')
         tool = tool_name(match[1])
         pattern = (match[2] or "*").strip()
-        return cls(tool, pattern.lower() if tool == "network" else pattern)  # A host has no case.
+        if tool == "network":  # A connection names its host in one way, so a rule must too.
+            pattern = LOOPBACK.sub("localhost", pattern.lower())
+        return cls(tool, pattern)
 
 
 def tool_name(written: str) -> str:

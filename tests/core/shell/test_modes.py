@@ -149,7 +149,7 @@ async def test_a_connection_is_a_question_and_the_command_goes_on(sandbox):
         assert f"refused a connection to localhost:{port}" in refused.text
         assert len(refused.questions) == 1
         assert (await run(fetch(port), mode="plan", answer=True)).questions == []
-        assert (await run(fetch(port), answer=True, deny=["network(localhost)"])).questions == []
+        assert (await run(fetch(port), answer=True, deny=["network(127.0.0.1)"])).questions == []
         assert asked == []
         allowed = await run(f"{fetch(port)} && {fetch(port)}", answer=True)
         assert (allowed.text.count("from outside"), len(allowed.questions)) == (2, 1)
