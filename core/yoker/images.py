@@ -54,7 +54,9 @@ def prepare_image(data: bytes) -> tuple[Image, str]:
         upright = upright.point(lambda grey: grey / 256).convert("L")
     description = f"{upright.width}×{upright.height} image"
     if max(upright.size) > MAX_SIDE:
-        upright.thumbnail((MAX_SIDE, MAX_SIDE))
+        # `thumbnail` would round the short side of a thin image to nothing.
+        width, height = (max(1, side * MAX_SIDE // max(upright.size)) for side in upright.size)
+        upright = upright.resize((width, height), reducing_gap=2)
         description += f", shown at {upright.width}×{upright.height}"
     media_type, encoded = _encoded(upright, is_photo=picture.format in ("JPEG", "MPO"))
     return Image(media_type, base64.b64encode(encoded).decode()), description

@@ -166,6 +166,13 @@ async def test_an_image_is_known_by_its_content_and_sent_only_whole(project, kin
     assert "not known to see images" in (await call("read", path="shot")).content
 
 
+async def test_a_thin_image_keeps_a_pixel(project):
+    PIL.Image.new("RGB", (5000, 1)).save(project / "rule.png")
+    provider = Seeing([calling("read", path="rule.png"), "A line."])
+    await Agent(provider=provider).process("Look")
+    assert any("shown at 2000×1." in message.content for message in provider.requests[-1].messages)
+
+
 async def test_search_takes_a_glob_and_lines_of_context(project):
     (project / "src").mkdir()
     for name in ("src/a.PY", "b.txt"):
