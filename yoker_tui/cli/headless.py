@@ -31,7 +31,7 @@ from yoker_tui.commands.session import SESSION_COMMANDS, with_skills
 
 SLOW_MODEL_SECONDS = 10
 BATCH_COMMANDS = (*SESSION_COMMANDS, SlashCommand("jobs", "List the background jobs", list_jobs))
-SESSION_STATE_EVENTS = (events.SessionStartEvent, events.SettingsEvent, events.NoticeEvent)
+SESSION_STATE_EVENTS = (events.SessionStartEvent, events.SettingsEvent)
 
 
 class Pipe(TextFrontend):
@@ -57,9 +57,13 @@ class Pipe(TextFrontend):
         """Switch to a new or a saved session, and close the previous one."""
         previous_id = self.session.id
         self.session = await self.hub.send(command)
-        while not self._inbox.empty():  # The replayed history is not new output.
+        is_history = False  # That is not new output. It lies between the start and the settings.
+        while not self._inbox.empty():
             event = self._inbox.get_nowait().event
             if isinstance(event, SESSION_STATE_EVENTS):
+                is_history = isinstance(event, events.SessionStartEvent)
+                self._handle(event)
+            elif isinstance(event, events.NoticeEvent) and not is_history:
                 self._handle(event)
         if previous_id:
             await self.hub.send(CloseSession(previous_id))

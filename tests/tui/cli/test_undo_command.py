@@ -33,6 +33,13 @@ def test_a_headless_edit_is_undone_and_redone(only_copy, server, yoker, flags):
     assert only_copy.read_text() == ""
 
 
+def test_a_later_turn_does_not_announce_the_undo_again(only_copy, server, yoker):
+    server.script = [Reply(calls=[("update", EMPTYING)]), Reply("Done.")]
+    yoker("-p", "Empty it")
+    yoker("undo", "--yes")
+    assert yoker("--continue", "-p", "Go on").stderr == ""
+
+
 async def test_an_edit_of_the_library_is_undone(only_copy, yoker):
     await scripted(calling("update", **EMPTYING), "Done.")[0].process("Empty it")
     assert yoker("undo", "-y").returncode == 0
