@@ -1,7 +1,6 @@
 """One running command: its output, its end, and the connections that wait for an answer."""
 
 import asyncio
-import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -95,11 +94,11 @@ class Job:
     def tail(self) -> str:
         return self._context.masker.mask(plain_text(self._tail))
 
-    def has_printed(self, pattern: re.Pattern[str]) -> bool:
+    def has_printed(self, matches: Callable[[str], bool]) -> bool:
         """Return whether a line matches. What is printed before a match is not searched again."""
         unmatched = self._tail[max(0, len(self._tail) - self._unmatched_size) :]
         lines = plain_text(unmatched).split("\n") if unmatched else []
-        if not any(pattern.search(line[:MAX_SEARCHED_COLUMNS]) for line in lines):
+        if not any(matches(line[:MAX_SEARCHED_COLUMNS]) for line in lines):
             return False
         self._unmatched_size = 0
         return True

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -115,16 +115,16 @@ class Shell:
         return results.list_result(self.jobs.describe_all())
 
     async def read_job(
-        self, id: int, context: ToolContext, pattern: re.Pattern[str] | None, seconds: float
+        self, id: int, context: ToolContext, matches: Callable[[str], bool] | None, seconds: float
     ) -> ToolResult:
         job = self.jobs.find(id)
         ask = partial(self._hosts.ask, job)
         is_found = await job.wait(
-            context, ask, seconds, lambda: pattern is not None and job.has_printed(pattern)
+            context, ask, seconds, lambda: matches is not None and job.has_printed(matches)
         )
         if not job.is_running:
             return results.ended_result(job)
-        opening = "The pattern has not been printed. " if pattern and not is_found else ""
+        opening = "The pattern has not been printed. " if matches and not is_found else ""
         return results.running_result(job, self.jobs.describe(job), opening)
 
     async def stop_job(self, id: int, context: ToolContext) -> ToolResult:

@@ -1,7 +1,6 @@
 """The `jobs` tool."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 from yoker.cards import CallCard
@@ -47,12 +46,17 @@ async def jobs(
     return await shell.read_job(id, context, _compiled(wait_for), timeout or usual_seconds)
 
 
-def _compiled(pattern: str) -> re.Pattern[str] | None:
+def _compiled(pattern: str) -> Callable[[str], bool] | None:
+    """Return a test of lines. Python's `re` could backtrack for ever, and freeze the app."""
+    from pydantic_core import SchemaError, SchemaValidator, core_schema
+
     if not pattern:
         return None
     if len(pattern) > MAX_PATTERN_CHARACTERS:
         raise ToolError(f"wait_for takes up to {MAX_PATTERN_CHARACTERS} characters. Shorten it.")
     try:
-        return re.compile(pattern, re.IGNORECASE)
-    except re.error as error:
-        raise ToolError(f"wait_for is no regex: {error}. Escape ( [ + ? to match them.") from None
+        schema = core_schema.str_schema(pattern=f"(?i){pattern}", regex_engine="rust-regex")
+        return SchemaValidator(schema).isinstance_python
+    except SchemaError as error:
+        why = str(error).rpartition("rror: ")[2]
+        raise ToolError(f"wait_for is no regex: {why}. Escape ( [ {{ + ? to match them.") from None

@@ -1,6 +1,6 @@
 """What the `bash` and `jobs` tools ask of their session's shell."""
 
-import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 from yoker.permissions.attempt import CommandScope
@@ -29,7 +29,7 @@ class ShellRunner(Protocol):
     def list_jobs(self) -> "ToolResult": ...
 
     async def read_job(
-        self, id: int, context: "ToolContext", pattern: re.Pattern[str] | None, seconds: float
+        self, id: int, context: "ToolContext", matches: Callable[[str], bool] | None, seconds: float
     ) -> "ToolResult": ...
 
     async def stop_job(self, id: int, context: "ToolContext") -> "ToolResult": ...

@@ -201,6 +201,16 @@ async def test_a_job_outlasts_changes_that_show_it_no_secret(sandbox, project):
     assert "ended" in results(agent)[-1].content
 
 
+async def test_no_pattern_to_wait_for_freezes_the_session():
+    start = calling("bash", command=f"echo {'word' * 200}!; echo READY; sleep 600", background=True)
+    waits = [calling("jobs", id=1, wait_for=pattern) for pattern in ("(", r"^(\w+\s*)+$")]
+    agent, _, _ = agent_with(start, *waits, "Done.", mode=Mode.YOLO)
+    async with agent:
+        await agent.process("Go")
+    assert "no regex: unclosed group." in results(agent)[1].content
+    assert "has not been printed" not in results(agent)[2].content
+
+
 async def test_jobs_that_take_turns_lose_none_of_their_output(project):
     printing = f"{UNTIL_GO}; seq 50000; touch done$$"
     starts = [calling("bash", command=printing, background=True) for _ in range(3)]
