@@ -197,6 +197,20 @@ async def test_the_slash_list_and_the_palette_offer_the_same_commands():
         assert not user.provider.requests[0].think
 
 
+async def test_other_agents_names_for_commands_work():
+    async with using("Hello there.") as user:
+        await user.sends("hi")
+        await user.sees("Hello there.")
+        await user.sends("/clear")
+        await user.sees("Hello there.", gone=True)
+        await user.sends("/themes")
+        await user.answers("harbor", "escape")
+        await user.sends("/resume")
+        await user.answers("Hello there.", "escape")
+        await user.sends("/exit")
+        await until(lambda: user.app.return_code == 0)
+
+
 async def test_shift_tab_cycles_the_mode_and_the_theme_is_remembered():
     async with using() as user:
         for mode in ("edits", "auto", "plan", "normal"):

@@ -12,6 +12,15 @@ from yoker.hub.commands import NewSession, ResumeSession, SessionInfo
 from yoker.record import Record
 
 COMMAND_LINE = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
+# These are other agents' names for our commands. A user's own command of such a name comes first.
+OTHER_NAMES = {
+    "exit": "quit",
+    "clear": "new",
+    "resume": "sessions",
+    "models": "model",
+    "connect": "setup",
+    "themes": "theme",
+}
 Front = TypeVar("Front", contravariant=True)
 
 
@@ -96,6 +105,8 @@ def parse(
         return None
     by_name = {command.name: command for command in commands if command.is_typed}
     by_name = {alias: one for one in by_name.values() for alias in one.aliases} | by_name
+    others = {other: by_name[name] for other, name in OTHER_NAMES.items() if name in by_name}
+    by_name = others | by_name
     if match[1].lower() not in by_name:
         if match[1].lower().rpartition(":")[0] in servers:
             return None  # That MCP server may still be starting, so the hub will know.
