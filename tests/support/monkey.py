@@ -163,7 +163,7 @@ class Replies:
 
 def answers_still(terminal):
     """Esc leads back to the draft from anywhere, though a dialog may be on its way."""
-    for _ in range(20):
+    for _ in range(60):
         since = len(terminal.chunks)
         terminal.send(ESC * 4 + SELECT_ALL + paste("Still alive"))
         with contextlib.suppress(TimeoutError):

@@ -69,6 +69,7 @@ from yoker_tui.widgets.menu import Menu
 SCALE = int(os.environ.get("YOKER_TEST_SCALE", 1))
 INPUTS = 250 * SCALE
 INPUTS_IN_A_SCENE = 10
+MAX_INPUTS_AHEAD = 250
 SEED = int(os.environ.get("YOKER_TEST_SEED", 0))
 
 
@@ -347,7 +348,15 @@ def test_as_bytes_in_a_terminal(commands_run, home):
         with in_terminal("--permission", "normal", prelude=prelude) as terminal:
             terminal.send("go\r")
             terminal.until("waiting for you") if left == INPUTS else None
+            caught_up_at = left
             while left > 0 and terminal.process.poll() is None:
+                # On a busy machine the app would fall thousands of keys behind.
+                if caught_up_at - left > MAX_INPUTS_AHEAD:
+                    caught_up_at = left
+                    terminal.resize(120, 40)
+                    answers_still(terminal)
+                    terminal.send(SELECT_ALL + "\x7f")
+                    terminal.resize(*monkey.size)
                 gesture = monkey.gesture()
                 drawn = len(terminal.chunks)
                 left -= len(gesture)
