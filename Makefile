@@ -36,10 +36,12 @@ screenshot: .venv/installed
 	$(BIN)/python docs/screenshot.py
 
 # Not bin/python, which is left behind when venv fails, as on a Debian without python3-venv.
+# After a Ctrl+C, pip's record may be there without its command, and venv would not put that right.
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"Yoker needs Python 3.11 or newer. Name one: make run PYTHON=python3.12")'
 	@echo "Installing into .venv. The first time takes about a minute." >&2
+	@rm -rf .venv/lib/python*/site-packages/pip-*.dist-info
 	$(PYTHON) -m venv .venv
 
 # Without --use-pep517, the pip of Debian 12 greets a new user with a warning about dkimpy.
