@@ -67,15 +67,14 @@ class YokerApp(TerminalApp, inherit_bindings=False):
         session_options: SessionOptions,
         ui: UiConfig,
         first: NewSession | ResumeSession,
-        *,
-        browse: bool = False,
+        first_line: str = "",
     ) -> None:
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.hub = hub
         # What could not be saved is reported once the screen is gone.
         self.unsaved = ""
         self._first = first
-        self._browse = browse
+        self._first_line = first_line
         self._has_started = asyncio.Event()
         self._warned: set[str] = set()
         self._build_screen(session_options, ui)
@@ -296,8 +295,8 @@ class YokerApp(TerminalApp, inherit_bindings=False):
             self.tabs.show(events.NoticeEvent(notice))
         self._has_started.set()
         self.call_after_refresh(self.attempt, self.reopener.open_others)
-        if self._browse:
-            self.attempt(lambda: self.runner.run_line("/sessions"))
+        if line := self._first_line:
+            self.attempt(lambda: self.runner.run_line(line), draft=line)
 
     def _session_opened(self, session: str) -> None:
         # The HTTP client is slow to load, and would hold up the first frame.

@@ -57,6 +57,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         if not rest:
             _refuse_unknown(parser, unknown)
             return options
+        if " " in rest[0]:  # One word is more likely a mistyped command.
+            message = arguments.pop(-len(rest))
+            return _with_message(parse(arguments), message)
         if rest[0] not in COMMANDS:
             parser.error(f"there is no command {rest[0]!r}. To send a message, use -p PROMPT")
     name = arguments.pop(-len(rest))
@@ -70,13 +73,20 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return options
 
 
+def _with_message(options: argparse.Namespace, message: str) -> argparse.Namespace:
+    if getattr(options, "message", None) != "" or options.prompt:
+        options.refuse("give one message, in quotes, and no command with it")
+    options.message = message
+    return options
+
+
 def top_parser() -> argparse.ArgumentParser:
     """Return the parser for a command line that names no command."""
     listed = [command for command in COMMANDS if command not in OPPOSITES]
     commands = "".join(f"\n  {command:12}{COMMANDS[command]}" for command in listed)
     parser = argparse.ArgumentParser(
         "yoker",
-        usage="yoker [COMMAND] [options]\n       yoker -p PROMPT [options]",
+        usage='yoker [COMMAND] [options]\n       yoker [-p] "A MESSAGE" [options]',
         description="A terminal workstation for LLM agents, local models first.\n\n"
         f"commands, each with its own --help:{commands}",
         epilog="`yoker chat --help` has the other flags, and --help-settings every setting's.",
@@ -113,7 +123,7 @@ def _parse_known(
     words = takewhile(lambda word: word != "--", arguments)
     matches = [FLAG.match(word) for word in words]
     flags = [match[0] for match in matches if match]
-    # The settings' flags come from models that are slow to load, so they are added only if needed.
+    # The settings' flags are slow to add, so they are added only if needed.
     if _unknown_flags(parser, flags) and takes_settings(parser):
         add_setting_flags(parser)
     try:

@@ -68,6 +68,7 @@ def add_session_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(message="")  # `arguments.parse` tells it from a command.
     add_session_flags(parser)
     parser.add_argument("--demo", action="store_true", help="try it on a scripted model")
 
@@ -138,7 +139,8 @@ def run(options: argparse.Namespace) -> int:
             from yoker_tui.cli.packages import with_plugins
 
             session_options = with_plugins(session_options, config, options.plugins, stack)
-        is_batch = options.prompt is None and (options.ui_mode or config.ui.mode) == "batch"
+        has_message = options.prompt is not None or bool(options.message)
+        is_batch = not has_message and (options.ui_mode or config.ui.mode) == "batch"
         saves = not is_batch or bool(named or resumes or options.worktree)
         session_options = replace(
             session_options,
@@ -153,7 +155,8 @@ def run(options: argparse.Namespace) -> int:
         if session_options.attended:
             from yoker_tui.cli.interactive import run_app
 
-            return run_app(hub, session_options, first, config.ui, browse=options.resume == "")
+            first_line = "/sessions" if options.resume == "" else options.message
+            return run_app(hub, session_options, first, config.ui, first_line)
         from yoker_tui.cli.headless import run_batch, run_oneshot
 
         gc.freeze()
@@ -232,11 +235,15 @@ def _check_flags(options: argparse.Namespace) -> None:
                 "--attach uses the daemon's settings, so it does not go with --config, --demo, "
                 "--gasp, --with or a setting's flag. Leave out either"
             )
+    is_piped = not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+    if options.message and (is_piped or options.prompt == ""):
+        options.prompt = options.message
+    if options.message and (options.ui_mode == "batch" or options.resume == ""):
+        options.refuse("a message does not go with batch mode, or with --resume without an ID")
     if options.output_format and options.prompt is None:
         if not sys.stdin or sys.stdin.isatty() or options.ui_mode:
             options.refuse("--output-format needs -p PROMPT, or a prompt that is piped in")
         options.prompt = ""
-    is_piped = not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
     if is_piped and options.prompt is None:
         if options.ui_mode == "interactive":
             options.refuse("--ui-mode interactive needs a terminal")

@@ -26,10 +26,9 @@ def run_app(
     session_options: SessionOptions,
     first: NewSession | ResumeSession,
     ui: UiConfig,
-    *,
-    browse: bool,
+    first_line: str = "",
 ) -> int:
-    """Run the app until it ends, and return the exit code."""
+    """Run the app until it ends, and return the exit code. It starts by sending `first_line`."""
     if os.environ.get("TERM") == "dumb":
         raise ValidationError(
             "TERM is dumb, so this terminal cannot show the app. Use --ui-mode batch, or -p."
@@ -44,7 +43,7 @@ def run_app(
         del os.environ[name]
     patch_terminal_input()
     sys.setswitchinterval(SWITCH_SECONDS)
-    app = YokerApp(hub, session_options, ui, first, browse=browse)
+    app = YokerApp(hub, session_options, ui, first, first_line)
 
     async def run() -> str | None:
         if isinstance(hub, DeferredHub):
@@ -59,7 +58,7 @@ def run_app(
         from yoker_tui.cli.demo import demo_options
 
         with demo_options(session_options) as demo:
-            return run_app(DeferredHub(demo), demo, NewSession(), ui, browse=False)
+            return run_app(DeferredHub(demo), demo, NewSession(), ui)
     if app.session.is_saved and app.tab.title and not session_options.provider:
         program = "yoker" if shutil.which("yoker") else f"{shlex.quote(sys.executable)} -m yoker"
         flags = "--attach --resume" if hub.is_remote else "--resume"

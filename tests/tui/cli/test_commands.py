@@ -125,6 +125,7 @@ def test_an_agent_definition_by_its_setting(server, yoker, project):
     ("arguments", "complaint"),
     [
         (["hello"], "no command 'hello'"),
+        (["say hello", "doctor"], "give one message"),
         (["config", "--bogus"], "unknown argument --bogus"),
         (["--with", "X", "sessions"], "unknown argument --with. See `yoker sessions --help`"),
         (["config", "--max-rounds", "many"], "max_rounds is wrong"),

@@ -61,6 +61,15 @@ def test_a_second_terminal_is_told_and_may_fork(server):
             second.until("FAKE-REPLY 2")
 
 
+def test_a_message_on_the_command_line_opens_the_app_or_runs_in_a_pipe(server, yoker):
+    with in_terminal("--permission", "edits", "count the boats") as terminal:
+        terminal.until("FAKE-REPLY")
+    assert sent(server) == ["count the boats"]
+    assert "FAKE-REPLY" in yoker("count the lamps", "--permission", "edits").stdout
+    assert sent(server) == ["count the lamps"]
+    assert "give one message" in yoker("count this", "and that").stderr
+
+
 def test_an_unknown_session_is_one_line(server):
     with in_terminal("--resume", "nope", ready="There is no session nope") as terminal:
         assert terminal.process.wait(60) == 1
