@@ -10,13 +10,14 @@ a subagent. So the server also has to read each reply, which it would otherwise 
 import asyncio
 import os
 import re
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from yoker import load_config
 from yoker.config import Home
-from yoker.events import TurnEndEvent
+from yoker.events import ActivityEvent, ToolResultEvent
 from yoker.hub import commands
 from yoker.hub.hub import Hub
 from yoker.hub.options import SessionOptions
@@ -29,10 +30,10 @@ SCRIPT = {
     "After a thought and a call": MockReply("It is a list.", thinking="That is all I need."),
     "The next turn": "Yes.",
     "After a change of mode": MockReply(
-        calls=[("agent", {"agent_path": "scout", "prompt": "Go."})]
+        calls=[("agent", {"agent_path": "general", "prompt": "Go."})]
     ),
     "A subagent's first request": "Found it.",
-    "Back from the subagent": "The scout found it.",
+    "Back from the subagent": "It found it.",
     "The request for a summary": "We read a list.",
     "After the summary": "Done.",
 }
@@ -63,10 +64,7 @@ class ScriptedOllama(MockProvider):
 
 
 async def play(project):
-    (project / ".yoker/agents").mkdir(parents=True)
-    (project / ".yoker/agents/scout.md").write_text(
-        "---\ndescription: Looks\ntools: read\n---\nLook."
-    )
+    project.mkdir()
     (project / "a.txt").write_text("".join(f"Lamp {number}\n" for number in range(50)))
     hub = Hub(
         SessionOptions(project, model=f"ollama/{os.environ['MODEL']}", provider=ScriptedOllama)
@@ -75,14 +73,20 @@ async def play(project):
         session = (await hub.send(commands.NewSession())).id
 
         async def turn(prompt):
+            while not inbox.empty():
+                inbox.get_nowait()
             await hub.send(commands.Prompt(session, prompt))
-            while not isinstance((await inbox.get()).event, TurnEndEvent):
-                pass
+            while True:
+                match (await inbox.get()).event:
+                    case ToolResultEvent(status="failed" | "denied", result=result):
+                        sys.exit(result)
+                    case ActivityEvent(activity=""):
+                        return
 
         await turn("What is in a.txt?")
         await turn("Are you sure?")
         await hub.send(commands.Configure(session, mode=Mode.PLAN))
-        await turn("Send the scout.")
+        await turn("Ask a subagent.")
         summary = await hub.send(commands.DraftSummary(session))
         await hub.send(commands.Compact(session, summary))
         await turn("Go on.")

@@ -14,7 +14,6 @@ from yoker.context import ContextManager
 from yoker.context.replay import turn_end
 from yoker.errors import StorageError
 from yoker.messages import Message, StopReason, ToolCall
-from yoker.tools.schema import load_checks_soon
 from yoker.tools.spellings import Respelled
 from yoker.tools.spellings.plans import with_plan_as_text
 
@@ -49,7 +48,6 @@ class Turn:
             index = length_before + len(notes)
             await self.emit(events.TurnStartEvent(prompt.content, index, prompt.summary))
             self.context.add(*notes, prompt)
-            load_checks_soon()
             stop_reason = await self._loop()
             await asyncio.to_thread(self.context.sync)
             if stop_reason in STOP_NOTICES:

@@ -17,6 +17,7 @@ from yoker.providers import Request
 from yoker.text import counted
 from yoker.tools import BUILTIN_TOOLS, Tool
 from yoker.tools.ask import ask
+from yoker.tools.schema import preload_checks
 
 Steering = Callable[[], Awaitable[list[Message]]]
 
@@ -51,6 +52,7 @@ class UserConversation(Conversation):
 
         In a big repository, the snapshot that the first command would wait for begins too.
         """
+        preload_checks()
         if is_big_repository(self.session.workspace.root) and "bash" in self.next_tools():
             self.session.prepare_for_commands()
         # Describing the model now would swallow the complaint about a level that it lacks.

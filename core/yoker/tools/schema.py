@@ -1,13 +1,12 @@
 """A tool is an annotated function: its schema and its argument checks come from the signature."""
 
 import asyncio
-import contextlib
 import inspect
 import pathlib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
     from yoker.tools.argument_model import Model
 
 MAX_QUERY_CHARACTERS = 500
-CHECKS_MODULE = "yoker.tools.argument_model"
-IDLE_SECONDS = 0.2  # By then, a request is on its way.
 CONTEXT_TYPES = (ToolContext, ToolContext | None)
 
 
@@ -59,17 +56,10 @@ class CallCancelledError(asyncio.CancelledError):
         self.changed = changed
 
 
-@cache
-def load_checks_soon() -> None:
-    """Load what checks arguments while a model is awaited, so that no call and no key waits."""
-    loop = asyncio.get_running_loop()
-
-    def load() -> None:
-        # After a short run, the time may come while the loop shuts its executor down.
-        with contextlib.suppress(RuntimeError):
-            loop.run_in_executor(None, import_module, CHECKS_MODULE)
-
-    loop.call_later(IDLE_SECONDS, load)
+def preload_checks() -> None:
+    """Load what checks arguments in the background, so that no call and no key waits for it."""
+    load = partial(import_module, "yoker.tools.argument_model")
+    asyncio.get_running_loop().run_in_executor(None, load)
 
 
 class Tool:
