@@ -1,5 +1,6 @@
 """What runs unasked reads no secret, reaches no network, and destroys nothing for good."""
 
+import asyncio
 import os
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from support.shell import agent_with, run
 from yoker import Mode, events
 from yoker.agent import Decision
 from yoker.hub import commands
+from yoker.providers import MockReply
 
 DUMMY = "plain dummy words"  # No masker knows these, so only hiding can keep them in.
 
@@ -134,6 +136,7 @@ async def test_a_five_file_fix_needs_no_approval_until_the_commit(project, monke
     python = sys.executable
     address = "'http://localhost:%s' % open('/tmp/port').read()"
     page = f"import urllib.request as u; print(u.urlopen({address}).read())"
+    has_saved = asyncio.Event()  # The user saves while only the job runs.
     script = [
         calling("bash", command=f"sed -i s/prise/price/ {' '.join(names)}"),
         calling("update", path="shop/total.py", old_string=" - 1", new_string=""),
@@ -141,7 +144,7 @@ async def test_a_five_file_fix_needs_no_approval_until_the_commit(project, monke
         calling("bash", command=f"{python} -m pytest -q -p no:xdist"),
         calling("bash", command=f"{python} serve.py", background=True),
         calling("jobs", id=1, wait_for="listening"),
-        calling("bash", command=f'{python} -c "{page}"'),
+        MockReply(calls=[("bash", {"command": f'{python} -c "{page}"'})], hold=has_saved),
         calling("jobs", id=1, stop=True),
         calling("git", operation="add", args="shop"),
         calling("git", operation="commit", args="-m 'Fix the total'"),
@@ -151,6 +154,7 @@ async def test_a_five_file_fix_needs_no_approval_until_the_commit(project, monke
         await app.send(commands.Prompt, "Fix the total")
         await until(lambda: app.seen(events.JobsEvent))
         (project / "README.md").write_text("Saved by the user meanwhile.\n")
+        has_saved.set()
         question = await app.answer(Decision(False))
         await app.idle()
         assert question.arguments["operation"] == "commit"
