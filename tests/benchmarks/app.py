@@ -10,6 +10,7 @@ import sys
 import tempfile
 import termios
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -25,6 +26,7 @@ NEXT_TAB = "\x1b[6;5~"
 PAGE_DOWN = "\x1b[6~"
 CTRL_HOME = "\x1b[1;5H"
 CTRL_END = "\x1b[1;5F"
+ASKING = ("--permission", "normal")
 
 
 @contextlib.contextmanager
@@ -64,12 +66,12 @@ def report(name, times):
 
 
 def tabs(folder, url):
-    names = "ABCDEFGHIJ"
+    names = "αβγδεζηθικ"  # Only cells that change are written, so each draft is one rare letter.
     with app(folder, url) as terminal:
         for name in names:
-            terminal.send(f"\x0eemit mixed 4000 50 {name}\rdraft{name}")
-            terminal.until(f"draft{name}")
-        switches = [timed(terminal, NEXT_TAB, f"draft{name}", rest=False) for name in names * 2]
+            terminal.send(f"\x0eemit mixed 4000 50 A\r{name}")
+            terminal.until(f"› {name}")
+        switches = [timed(terminal, NEXT_TAB, name, rest=False) for name in names * 2]
         report("Switch tabs, with ten sessions streaming", switches)
 
 
@@ -77,7 +79,7 @@ def big_diff(folder, _):
     old = "".join(f"value_{n} = compute({n})\n" for n in range(10_000))
     (folder / "project/big.py").write_text(old)
     write = ("write", {"path": "big.py", "content": old.replace("compute", "derive")})
-    with FakeModel([Reply(calls=[write])]) as model, app(folder, model.url) as terminal:
+    with FakeModel([Reply(calls=[write])]) as model, app(folder, model.url, *ASKING) as terminal:
         report(
             "From Enter to the card of a 20,000-line diff", [timed(terminal, "go\r", "waiting for")]
         )
@@ -86,8 +88,8 @@ def big_diff(folder, _):
         opens = []
         for _ in range(5):
             opens.append(timed(terminal, "\r", "stacked"))
-            pages = [timed(terminal, PAGE_DOWN, "value") for _ in range(10)]
-            timed(terminal, "q", "value")
+            pages = [pressing(terminal, PAGE_DOWN) for _ in range(10)]
+            pressing(terminal, "q")
         report("Open that diff on the whole screen", opens)
         report("Scroll it by a page", pages)
 
@@ -107,22 +109,12 @@ def review(folder, _):
         opens = []
         for _ in range(5):
             opens.append(timed(terminal, "\x18", "derive"))
-            files = [timed(terminal, "]", "value") for _ in range(10)]
+            files = [pressing(terminal, "]") for _ in range(10)]
             timed(terminal, "q", "Done")
         report("Open a review of 300 files and 20,400 lines", opens)
         report("Go to its next file", files)
         timed(terminal, "\x18", "derive")
-        report("Show the same as uncommitted", [timed(terminal, "4", "uncommitted")])
-
-
-def completion(folder, url):
-    for number in range(100_000):
-        path = folder / f"project/pkg{number % 50}/part{number % 997}/file_{number}.py"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    with app(folder, url) as terminal:
-        report("First `@` list in 100,000 files", [timed(terminal, "@", "pkg1")])
-        report("Each key after it", [timed(terminal, key, r"\.py|pkg") for key in "pkg7fl_57"])
+        report("Show the same as uncommitted", [pressing(terminal, "4")])
 
 
 def browser(folder, url):
@@ -143,7 +135,7 @@ def browser(folder, url):
             timed(terminal, "\x03", "sessions")
             opens.append(timed(terminal, "\x13", "just now|ago"))
         report("Open it again", opens)
-        report("Each key of a search", [timed(terminal, key, "just now|ago") for key in "parser"])
+        report("Each key of a search", [pressing(terminal, key) for key in "parser"])
     with app(folder, url) as terminal:
         report("Show the end of a 50 MB session", [timed(terminal, "/sessions huge\r", " out ")])
     with app(folder, url, "--resume", "huge", ready=" out ") as terminal:
@@ -162,8 +154,7 @@ def long_session(folder, url):
 
 
 def handling(terminal):
-    def press(keys):
-        return drawing(terminal, lambda: terminal.send(keys))
+    press = partial(pressing, terminal)
 
     def resize(width):
         return drawing(terminal, lambda: termios.tcsetwinsize(terminal.fd, (40, width)))
@@ -185,6 +176,10 @@ def handling(terminal):
         press("\x03")
 
 
+def pressing(terminal, keys):
+    return drawing(terminal, lambda: terminal.send(keys))
+
+
 def drawing(terminal, act):
     """The seconds from `act` to the last thing that the app draws for it."""
     since = len(terminal.chunks)
@@ -202,7 +197,7 @@ def main():
     ) as server:
         url = server.stdout.readline().strip()
         try:
-            for benchmark in (tabs, big_diff, review, completion, browser, long_session):
+            for benchmark in (tabs, big_diff, review, browser, long_session):
                 if benchmark.__name__ in sys.argv or not sys.argv[1:]:
                     with tempfile.TemporaryDirectory() as folder:
                         (Path(folder).resolve() / "project").mkdir()

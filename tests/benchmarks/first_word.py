@@ -30,6 +30,7 @@ from yoker.messages import Message
 
 WORDS = "the ship harbour counts each lamp and writes a line when fog or rain comes in"
 FIRST_WORD = (events.ContentChunkEvent, events.ThinkingChunkEvent, events.ToolCallEvent)
+RESUMED_TOKENS = 4500  # With the prompt and the tools, that is over 6,000.
 
 
 def prose(words):
@@ -59,6 +60,7 @@ async def first_word(model, history_tokens, *, warms_up):
         (project / "AGENTS.md").write_text(prose(600))
         save_history(folder, project, history_tokens)
         overrides = {"backend.ollama.base_url": os.environ["BASE_URL"]}
+        overrides["context.auto_compact"] = False  # This is not to time a summary.
         hub = Hub(SessionOptions(project, model=model, overrides=overrides))
         with hub.subscribe() as inbox:
             info = await hub.send(commands.NewSession(folder.name))
@@ -89,7 +91,7 @@ async def main():
         models["The built-in engine"] = f"local/{os.environ['GGUF']}"
     print("| Server | History, tokens | Without, s | With the warm-up, s |\n|---|--:|--:|--:|")
     for server, model in models.items():
-        for tokens in (0, 6000):
+        for tokens in (0, RESUMED_TOKENS):
             cold = await first_word(model, tokens, warms_up=False)
             warm = await first_word(model, tokens, warms_up=True)
             print(f"| {server} | {tokens:,} | {cold:.2f} | {warm:.2f} |", flush=True)

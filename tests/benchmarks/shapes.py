@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from benchmarks.app import app, settle, timed
+from benchmarks.app import ASKING, app, settle, timed
 from support.fake_model import SHAPES, FakeModel, Reply, markdown
 
 TOKENS = 20_000
@@ -98,7 +98,7 @@ def report(name, times):
 
 def main(folder):
     (folder / "project").mkdir()
-    with FakeModel() as model, app(folder, model.url) as terminal:
+    with FakeModel() as model, app(folder, model.url, *ASKING) as terminal:
         model.keep_requests = False
         bench = Bench(model, terminal)
         bench.burst("mixed", markdown("mixed", 300, "first"))

@@ -147,7 +147,8 @@ class ModelClient:
         info = self.info
         if not (info and self.runs_here(info)):
             return None
-        if self.tokens_used() > compaction.nearly_full(info.window):  # The history will change.
+        is_full = self.tokens_used() > compaction.nearly_full(info.window)
+        if is_full and self.config.context.auto_compact:  # The history will change.
             return None
         return self._request(info, self._as_sent([*self.context.messages, *notes]))
 

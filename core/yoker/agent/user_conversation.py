@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from importlib import import_module
 
 from yoker import events
 from yoker.agent import environment
@@ -17,9 +18,22 @@ from yoker.providers import Request
 from yoker.text import counted
 from yoker.tools import BUILTIN_TOOLS, Tool
 from yoker.tools.ask import ask
-from yoker.tools.schema import preload_checks
 
 Steering = Callable[[], Awaitable[list[Message]]]
+
+MODULES_FOR_CALLS = (
+    "yoker.tools.argument_model",
+    "yoker.permissions.shell.analysis",
+    "yoker.process.sandbox.sandbox",
+    "yoker.shell.shell",
+    "yoker.undo.commands",
+)
+
+
+def _load_for_calls() -> None:
+    """Load what a first call needs, which would hold up the keys for a tenth of a second."""
+    for module in MODULES_FOR_CALLS:
+        import_module(module)
 
 
 class UserConversation(Conversation):
@@ -52,7 +66,7 @@ class UserConversation(Conversation):
 
         In a big repository, the snapshot that the first command would wait for begins too.
         """
-        preload_checks()
+        asyncio.get_running_loop().run_in_executor(None, _load_for_calls)
         if is_big_repository(self.session.workspace.root) and "bash" in self.next_tools():
             self.session.prepare_for_commands()
         # Describing the model now would swallow the complaint about a level that it lacks.

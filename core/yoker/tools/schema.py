@@ -6,8 +6,7 @@ import pathlib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
-from importlib import import_module
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from yoker.cards import CallCard, ChangedFile, OutputTail, default_card, one_line
@@ -54,12 +53,6 @@ class CallCancelledError(asyncio.CancelledError):
         super().__init__()
         self.transcript = transcript
         self.changed = changed
-
-
-def preload_checks() -> None:
-    """Load what checks arguments in the background, so that no call and no key waits for it."""
-    load = partial(import_module, "yoker.tools.argument_model")
-    asyncio.get_running_loop().run_in_executor(None, load)
 
 
 class Tool:
