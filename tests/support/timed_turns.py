@@ -114,6 +114,7 @@ def play(interface, home, calls, protocol="ollama", config=""):
         model.RequestHandlerClass = TimingHandler
         (home / ".yoker.toml").write_text(
             f'max_rounds = {len(replies)}\npermissions.mode = "yolo"\n'
+            "context.warm_up = false\n"  # It would take the script's first reply.
             f'backend.provider = "own"\n{config}'
         )
         own = {
