@@ -279,7 +279,7 @@ def test_commands_end_with_the_turn_and_the_session_is_whole(server, yoker, endi
         turn = editor.start_prompt("Sleep")
         editor.until(lambda frame: "```\\nstarted" in json.dumps(frame))
         children = psutil.Process(editor.process.pid).children(recursive=True)
-        commands = [child for child in children if "600" in " ".join(child.cmdline())]
+        commands = [child for child in children if "sleep 600" in " ".join(child.cmdline())]
         assert commands
         if ending == "cancel":
             editor.send(method="session/cancel", params={"sessionId": editor.session})
