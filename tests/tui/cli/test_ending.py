@@ -89,6 +89,7 @@ async def test_the_daemon(home, project):
     with started() as daemon:
         async with daemon.client() as client:
             await client.start(SLOW_CALL, permission="yolo")
-            await until(lambda: len(psutil.Process(daemon.process.pid).children()) == 3)
+            # They are the Lua VM, the MCP server, the command and the watchdog.
+            await until(lambda: len(psutil.Process(daemon.process.pid).children()) >= 4)
             await end_in_mid_call(daemon.process, project, signal.SIGHUP, signal.SIGTERM)
         assert daemon.process.returncode == 0
